@@ -1,5 +1,8 @@
 """A cluster path is paired with a local file on evidence, and a broken job strands no workflow."""
 
+import os
+from pathlib import Path
+
 import pytest
 
 from tests.converter.test_discovery import PATH, WORKFLOW, found, naming
@@ -210,3 +213,14 @@ def test_a_broken_job_does_not_turn_its_workflows_into_jobs(file, damage, tmp_pa
 def test_nor_the_workflow_beside_it(broken, tmp_path):
     apps.write(tmp_path / "app", {"workflow.xml": WORKFLOW, **broken})
     assert [job["ok"] for job in found(tmp_path).values()] == [False]
+
+
+def test_one_job_is_paired_without_searching_the_whole_estate(tmp_path, monkeypatch, oozie):
+    for number in range(50):
+        files = {"job.properties": naming(f"/apps/app{number}"), "workflow.xml": WORKFLOW}
+        apps.write(tmp_path / f"app{number}", files)
+    apps.write(tmp_path, {"airflow-oozie.yaml": "", "cluster.properties": "queue=default"})
+    listed, scandir = set(), os.scandir
+    monkeypatch.setattr(os, "scandir", lambda path: listed.add(Path(path)) or scandir(path))
+    oozie.load(tmp_path / "app40/job.properties")
+    assert 0 < sum(folder.parent == tmp_path for folder in listed) < 5

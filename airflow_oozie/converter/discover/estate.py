@@ -109,7 +109,15 @@ class Estate:
 
         ceiling = self.root if self.confined else None
         builds = Builds(self.root, ceiling, self.ignore_syntax)
-        return EstateLayout(self.root, ceiling, builds, self.files_named, properties_of)
+        return EstateLayout(
+            self.root, ceiling, builds, self.files_named, self._files_below, properties_of
+        )
+
+    def _files_below(self, folder: Path, name: str) -> Iterator[Path]:
+        top = self.root if self.root.is_relative_to(folder) else folder
+        if top.is_relative_to(self.root):
+            files = scan.candidate_files(top, self.root, self.ignore_syntax)
+            yield from (file for file in files if file.name == name)
 
     @cached_property
     def _by_name(self) -> dict[str, list[Path]]:

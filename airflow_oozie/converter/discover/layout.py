@@ -1,9 +1,10 @@
 """What an estate's files say about the local place of a definition on the cluster."""
 
 import contextlib
+import itertools
 import re
-from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from airflow_oozie.converter.discover import scan
@@ -22,13 +23,18 @@ class EstateLayout:
     """The folder outside which nothing is looked for."""
     builds: Builds
     files_named: Callable[[str], list[Path]]
+    files_below: Callable[[Path, str], Iterator[Path]]
+    """The estate's files of one name below a folder. It searches no further than it is asked to."""
     properties_of: Callable[[Path], list[Mapping[str, str]]]
     """The properties of each job that a file submits. Raises `Refusal`."""
+    _first_two: dict[tuple[Path, str], list[Path]] = field(default_factory=dict)
 
     @classmethod
     def unsearched(cls, root: Path) -> "EstateLayout":
         """The layout for a job whose files are all mapped, so that nothing is searched for."""
-        return cls(root, root, Builds(root, root), lambda name: [], lambda file: [])
+        return cls(
+            root, root, Builds(root, root), lambda name: [], lambda *_: iter(()), lambda file: []
+        )
 
     def deployed_paths(self, definition: Path, kind: str) -> list[str]:
         """Where the properties files that belong to a definition say that it is on the cluster."""
@@ -45,8 +51,9 @@ class EstateLayout:
         return [path for path in found if Path(path).name == definition.name]
 
     def _is_only_one_under(self, folder: Path, definition: Path) -> bool:
-        namesakes = self.files_named(definition.name)
-        return [file for file in namesakes if file.is_relative_to(folder)] == [definition]
+        if (key := (folder, definition.name)) not in self._first_two:
+            self._first_two[key] = list(itertools.islice(self.files_below(*key), 2))
+        return self._first_two[key] == [definition]
 
 
 def could_be(written: str, path: str, unknown: str = ".*") -> bool:

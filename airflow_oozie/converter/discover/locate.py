@@ -230,7 +230,7 @@ class Locator:
         home = next((f.parent for f in (near, near.parent) if f.name in SETTINGS_FOLDERS), near)
         if found := self._existing([home / remote.name]):
             return [file for file in found if self._may_be_renamed(file, remote, own=True)]
-        below = [f for f in self._layout.files_named(remote.name) if f.is_relative_to(home)]
+        below = list(self._layout.files_below(home, remote.name))
         found = self._best_named(below, remote, kind)
         others = [file for file in found if self._is_another(file, remote, kind)]
         # That the others are ruled out is no evidence for the one that is left.

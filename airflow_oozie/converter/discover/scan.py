@@ -38,33 +38,35 @@ Rule = Callable[[Path, bool], bool | None]
 def candidate_files(
     folder: Path, root: Path, syntax: str = "glob", suffixes: tuple[str, ...] = _JOB_SUFFIXES
 ) -> Iterator[Path]:
-    """Files in name order, less those that an `.airflowignore` excludes."""
+    """Files in name order, less those that an `.airflowignore` excludes.
+
+    A folder is entered only when its turn comes, so the first files of a large estate cost little.
+    """
     above = [parent for parent in reversed(folder.parents) if parent.is_relative_to(root)]
-    pending = [
-        (folder, [rule for f in above if (rule := _rule(f, root, syntax))], {folder.resolve()})
-    ]
+    rules = [rule for parent in above if (rule := _rule(parent, root, syntax))]
+    pending: list[tuple[Path, str, list[Rule], set[Path]]] = [(folder, "", rules, set())]
     while pending:
-        current, rules, ancestors = pending.pop()
+        parent, name, rules, ancestors = pending.pop()
+        current = parent / name
+        # A link to a folder above would never end.
+        if (name and _ignored(current, True, rules)) or (real := current.resolve()) in ancestors:
+            continue
         try:
             entries = sorted(os.scandir(current), key=lambda entry: entry.name)
         except OSError:
             continue
         if any(entry.name == ".airflowignore" for entry in entries):
             rules = [*rules, *filter(None, [_rule(current, root, syntax)])]
-        folders = []
+        inner, ancestors = [], ancestors | {real}
         for entry in entries:
             if entry.is_dir() and entry.name not in _NEVER_ENTERED:
-                if _CHECKOUT.fullmatch(entry.name) and any(e.is_symlink() for e in entries):
-                    continue
-                path = Path(entry.path)
-                # A link to a folder above would never end.
-                if not _ignored(path, True, rules) and (real := path.resolve()) not in ancestors:
-                    folders.append((path, rules, ancestors | {real}))
+                if not (_CHECKOUT.fullmatch(entry.name) and any(e.is_symlink() for e in entries)):
+                    inner.append((current, entry.name, rules, ancestors))
             elif _is_candidate(entry.name, suffixes) and entry.is_file():
                 path = Path(entry.path)
                 if not _ignored(path, False, rules):
                     yield path
-        pending += reversed(folders)
+        pending += reversed(inner)
 
 
 def definition_kind(file: Path) -> Kind | None:

@@ -73,7 +73,6 @@ class RunKeeper:
             entry = None
         if entry and entry.identity == row.identity:
             return run
-        self.database.prepare()
         if entry:
             self.retire(row.key)
         run = run.afresh()

@@ -151,6 +151,11 @@ def _is_run(run: RunId | RunRow, model: Any = DagRun) -> tuple[Any, ...]:
     return model.dag_id == run.dag_id, model.run_id == run.run_id
 
 
+def _require_own_state_store() -> None:
+    if not isinstance(get_state_backend(), MetastoreBackend):
+        raise SetupError("Oozie jobs need `[state_store] backend` to be Airflow's own database.")
+
+
 def _upsert(session: Session, model: Any, key: dict[str, Any], fields: dict[str, Any]) -> None:
     dialect = session.get_bind().dialect.name
     session.execute(build_upsert_stmt(dialect, model, [*key], key | fields, fields))
@@ -197,10 +202,7 @@ class SqlDatabase:
 
         So the asset has an alias, and outlasts every DAG.
         """
-        if not isinstance(get_state_backend(), MetastoreBackend):
-            raise SetupError(
-                "Oozie jobs need `[state_store] backend` to be Airflow's own database."
-            )
+        _require_own_state_store()
         session = self._session
         asset = session.scalar(select(AssetModel).where(AssetModel.id == self._asset_id))
         if asset is None:
@@ -221,6 +223,7 @@ class SqlDatabase:
         return None if text is None else str(json.loads(text))
 
     def write(self, key: str, text: str, run: RunId | None = None) -> None:
+        _require_own_state_store()
         # The API server may be the first to write, before any scheduler has started.
         if not self._has_asset and self._session.scalar(select(self._asset_id)) is None:
             self.prepare()

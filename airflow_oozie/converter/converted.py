@@ -7,7 +7,6 @@ from pathlib import Path
 
 from airflow_oozie.actions.subworkflow import SubWorkflow
 from airflow_oozie.converter.check.application_files import note_files
-from airflow_oozie.converter.check.converted import as_entries, as_source, element_of
 from airflow_oozie.converter.check.coordinator import check_coordinator
 from airflow_oozie.converter.check.rewrites import check_rewrites
 from airflow_oozie.converter.check.workflow import SubmittedWith, check_workflow
@@ -22,8 +21,9 @@ from airflow_oozie.converter.plan.model import CoordinatorPlan, DagPlan, submit_
 from airflow_oozie.converter.plan.workflow import child_submission, job_submission
 from airflow_oozie.converter.read.coordinator import CoordinatorSource
 from airflow_oozie.converter.read.job_input import JobInput
-from airflow_oozie.converter.read.static_scope import is_known
+from airflow_oozie.converter.read.static_scope import as_entries, is_known
 from airflow_oozie.converter.read.submission_checks import reporting
+from airflow_oozie.converter.read.workflow_source import WorkflowSource
 from airflow_oozie.coordinator.written import ResolvedCoordinator
 from airflow_oozie.core import paths
 from airflow_oozie.core.diagnostics import Location, Refusal, Report
@@ -91,7 +91,7 @@ class _ConvertedCheck:
             dag_id=dag.plan.dag_id,
             file=dag.file,
             kind=kind,
-            root=element_of(f"{kind}-app", None, where),
+            where=where,
             app_path=values(entries).get(scan.APP_PATH_KEY_OF[kind], ""),
             entries={k: e for k, e in {**entries, **estate.overrides}.items() if e.value},
             options=Options(
@@ -150,8 +150,11 @@ class _ConvertedCheck:
         job, lines = self.job, self._dag.lines
         where = lines[prefix]
         nodes = {name: lines.get(prefix + name, where) for name in definition.nodes}
+        parameters = as_entries(definition.parameters, where)
+        known = {k: v and parameters[k].value for k, v in definition.parameters.items()}
+        without_secrets = dataclasses.replace(definition, parameters=known)
         checked = check_workflow(
-            as_source(definition, where, nodes),
+            WorkflowSource(without_secrets, where, nodes, parameters),
             as_entries(definition.defaults, where),
             given,
             job.site,

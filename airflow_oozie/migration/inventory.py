@@ -66,7 +66,8 @@ def datasets(application: Application) -> Datasets:
             return Datasets(
                 {uris[id(e)]: e.dataset for e in inputs}, {uris[id(e)] for e in outputs}
             )
-    written = (event for event in job.root.walk() if event.tag == "data-out")
+    elements = () if application.is_converted else job.root.walk()
+    written = (event for event in elements if event.tag == "data-out")
     return Datasets(unresolved_outputs={event.attributes.get("dataset", "") for event in written})
 
 

@@ -14,11 +14,11 @@ from airflow_oozie import el
 from airflow_oozie.actions.base import Action, ConfiguredAction
 from airflow_oozie.actions.parts import map_text
 from airflow_oozie.actions.subworkflow import SubWorkflow
-from airflow_oozie.converter.check.converted import as_entries
 from airflow_oozie.converter.check.workflow import SubmittedWith, check_workflow
 from airflow_oozie.converter.read.action import read_part
 from airflow_oozie.converter.read.job_input import CheckedWorkflow, JobInput
-from airflow_oozie.converter.read.workflow import WorkflowSource
+from airflow_oozie.converter.read.static_scope import as_entries
+from airflow_oozie.converter.read.workflow_source import WorkflowSource
 from airflow_oozie.core import paths
 from airflow_oozie.core.diagnostics import Refusal, Report
 from airflow_oozie.core.files.configuration import Entry

@@ -20,7 +20,7 @@ from airflow_oozie.workflow.scope import APP_PATH
 
 def note_files(job: JobInput, workflow: CheckedWorkflow, node: str) -> None:
     """Records the action's local files for `convert`, and warns of those that are absent."""
-    action, where = workflow.actions[node], workflow.source.elements[node]
+    action, where = workflow.actions[node], workflow.source.nodes[node]
     folder = _folder(workflow)
     app_folder = paths.application_folder(workflow.scope.properties.get(APP_PATH, ""))
     job_xml = action.job_xml if isinstance(action, ConfiguredAction) else ()

@@ -2,35 +2,25 @@
 
 import functools
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Mapping
 
 from airflow_oozie import el
 from airflow_oozie.converter import codes
+from airflow_oozie.converter.read.workflow_source import WrittenText
 from airflow_oozie.core.diagnostics import Location, Report
 from airflow_oozie.core.files.schema import suggest
-from airflow_oozie.core.files.xml import Element
 from airflow_oozie.el.expressions import EXPRESSION, Functions
 from airflow_oozie.workflow.scope import bind_to
 
 
-def expressions_in(element: Element) -> Iterator[tuple[str, Location]]:
-    """Each text under an element that holds EL. Descriptions and SLA blocks are not evaluated."""
-    for text in element.attributes.values():
-        if "{" in text:
-            yield text, Location(element.file, element.line)
-    if "{" in element.text:
-        yield element.text, Location(element.file, element.text_line)
-    for child in element.children:
-        if child.tag not in ("description", "info"):
-            yield from expressions_in(child)
-
-
 def check_expressions(
-    element: Element, consequence: str, properties: Mapping[str, str], report: Report
+    texts: Iterable[WrittenText], consequence: str, properties: Mapping[str, str], report: Report
 ) -> dict[str, Location]:
     """Reports what cannot be parsed or called, and returns the variables that have no value."""
     undefined: dict[str, Location] = {}
-    for text, where in expressions_in(element):
+    for text, where in texts:
+        if "{" not in text:
+            continue
         try:
             template = el.parse(text)
         except el.ELUnsupported as error:

@@ -5,10 +5,9 @@ from graphlib import CycleError
 from typing import NamedTuple
 
 from airflow_oozie.converter import codes
-from airflow_oozie.converter.read.workflow import WorkflowSource
+from airflow_oozie.converter.read.workflow_source import WorkflowSource
 from airflow_oozie.core.diagnostics import Report
 from airflow_oozie.core.files.schema import suggest
-from airflow_oozie.core.files.xml import Element
 from airflow_oozie.workflow.graph import Graph, reachable
 from airflow_oozie.workflow.model import Decision, End, Fork, Join, Kill, Step
 
@@ -19,12 +18,11 @@ def check_graph(source: WorkflowSource, report: Report, *, check_forks: bool) ->
     """The graph, if its transitions all lead somewhere and form no cycle."""
     nodes, start = source.definition.nodes, source.definition.start
     live = reachable(start, lambda name: nodes[name].targets if name in nodes else ())
-    holders = [*source.root.find_all("start"), *(source.elements[n] for n in nodes if n in live)]
     if unknown := live - nodes.keys():
-        _report_unknown(holders, unknown, source, report)
+        _report_unknown([name for name in nodes if name in live], unknown, source, report)
     for name in nodes.keys() - live:
         if not unknown and not isinstance(nodes[name], End | Kill):
-            report.add(codes.UNREACHABLE_NODE, source.elements[name], f"nothing leads to `{name}`")
+            report.add(codes.UNREACHABLE_NODE, source.nodes[name], f"nothing leads to `{name}`")
     try:
         graph = Graph(start, {**nodes, **dict.fromkeys(unknown, Kill(""))})
     except CycleError as error:
@@ -32,7 +30,7 @@ def check_graph(source: WorkflowSource, report: Report, *, check_forks: bool) ->
         if len(cycle) > 2:
             shown = " -> ".join(cycle if len(cycle) < 12 else [*cycle[:5], "...", *cycle[-5:]])
             report.add(
-                codes.CYCLE, source.elements[cycle[-2]], f"the transitions form a cycle: {shown}"
+                codes.CYCLE, source.nodes[cycle[-2]], f"the transitions form a cycle: {shown}"
             )
         return None
     if unknown:
@@ -43,19 +41,13 @@ def check_graph(source: WorkflowSource, report: Report, *, check_forks: bool) ->
 
 
 def _report_unknown(
-    holders: list[Element], unknown: set[str], source: WorkflowSource, report: Report
+    live: list[str], unknown: set[str], source: WorkflowSource, report: Report
 ) -> None:
-    transitions = [
-        (child, target)
-        for holder in holders
-        for child in holder.walk()
-        if (target := child.attributes.get("to", child.attributes.get("start", "")).strip())
-        in unknown
-    ]
-    for count, (transition, target) in enumerate(transitions):
-        fix = suggest(target, source.elements) if count < _MOST_SUGGESTIONS else None
-        message = f"<{transition.tag}> leads to `{target}`, and no node has that name"
-        report.add(codes.UNKNOWN_TRANSITION, transition, message, fix)
+    transitions = (found for node in (None, *live) for found in source.transitions(node))
+    for count, (tag, target, where) in enumerate(t for t in transitions if t.target in unknown):
+        fix = suggest(target, source.nodes) if count < _MOST_SUGGESTIONS else None
+        message = f"<{tag}> leads to `{target}`, and no node has that name"
+        report.add(codes.UNKNOWN_TRANSITION, where, message, fix)
 
 
 class _Visit(NamedTuple):
@@ -69,7 +61,7 @@ class _Visit(NamedTuple):
 class _ForkCheck:
     def __init__(self, graph: Graph, source: WorkflowSource, report: Report) -> None:
         self._nodes = graph.nodes
-        self._elements = source.elements
+        self._places = source.nodes
         self._report = report
         self._pending = [(_Visit(graph.start, None, None, True), graph.start, False)]
         self._seen: set[_Visit] = set()
@@ -82,7 +74,7 @@ class _ForkCheck:
         joins = [name for name, node in self._nodes.items() if isinstance(node, Join)]
         if len(forks) != len(joins):
             message = f"the workflow has {len(forks)} <fork> and {len(joins)} <join> nodes"
-            self._report.add(codes.UNPAIRED_FORK, self._elements[(forks or joins)[0]], message)
+            self._report.add(codes.UNPAIRED_FORK, self._places[(forks or joins)[0]], message)
             return
         while self._pending:
             visit, source, arms_done = self._pending.pop()
@@ -95,13 +87,13 @@ class _ForkCheck:
         node = self._nodes[visit.name]
         if isinstance(node, End) and visit.fork is not None:
             message = f"`{source}` leads to `{visit.name}` from inside the fork `{visit.fork}`"
-            self._report.add(codes.END_INSIDE_FORK, self._elements[source], message)
+            self._report.add(codes.END_INSIDE_FORK, self._places[source], message)
         if visit.by_ok and not isinstance(node, Kill | Join | End):
             again = visit.name in self._decision_above
             earlier = self._decision_above.setdefault(visit.name, visit.decision)
             if again and (visit.decision is None or earlier != visit.decision):
                 message = f"`{visit.name}` would run twice: `{source}` is not its only way in"
-                self._report.add(codes.NODE_RUNS_TWICE, self._elements[source], message)
+                self._report.add(codes.NODE_RUNS_TWICE, self._places[source], message)
                 return False
         is_new = visit not in self._seen
         self._seen.add(visit)
@@ -128,11 +120,11 @@ class _ForkCheck:
         for path, count in counts.items():
             if count > 1 and not isinstance(self._nodes[path], Join | Kill):
                 message = f"the fork `{fork}` starts `{path}` twice"
-                self._report.add(codes.REPEATED_PATH, self._elements[fork], message)
+                self._report.add(codes.REPEATED_PATH, self._places[fork], message)
         return list(counts)
 
     def _pair(self, visit: _Visit) -> None:
-        where = self._elements[visit.name]
+        where = self._places[visit.name]
         if visit.fork is None:
             self._report.add(
                 codes.UNPAIRED_FORK, where, f"`{visit.name}` is reached outside a fork"
@@ -150,4 +142,4 @@ class _ForkCheck:
             self._pending.append((after, joins[0], False))
         else:
             message = f"the paths of `{visit.name}` lead to {' and '.join(joins) or 'no join'}"
-            self._report.add(codes.UNPAIRED_FORK, self._elements[visit.name], message)
+            self._report.add(codes.UNPAIRED_FORK, self._places[visit.name], message)

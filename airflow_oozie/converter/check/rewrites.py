@@ -34,7 +34,7 @@ def check_rewrites(job: JobInput, own: Mapping[str, str]) -> None:
     for path in _without_addresses(job, rewrite):
         message = f"`{path}` is written with no address, so `rewrite` does not know it"
         fix = f"Add a rule for `{path}` itself."
-        job.report.add(codes.NOT_REWRITTEN, job.root, message, fix)
+        job.report.add(codes.NOT_REWRITTEN, job.where, message, fix)
 
 
 def _report_what_stays(job: JobInput, name: str, moved: Rewriter) -> None:

@@ -1,7 +1,7 @@
 """Checks a workflow against the properties that it will be submitted with."""
 
 import dataclasses
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 
 from airflow_oozie import el
@@ -15,7 +15,8 @@ from airflow_oozie.converter.read import known_properties
 from airflow_oozie.converter.read.definition import report_reserved
 from airflow_oozie.converter.read.job_input import CheckedWorkflow
 from airflow_oozie.converter.read.static_scope import UNKNOWN, StaticScope, is_known
-from airflow_oozie.converter.read.workflow import WorkflowSource, action_body, read_workflow
+from airflow_oozie.converter.read.workflow import read_workflow
+from airflow_oozie.converter.read.workflow_source import WorkflowSource, WrittenText
 from airflow_oozie.core import site
 from airflow_oozie.core.diagnostics import Located, Refusal, Report
 from airflow_oozie.core.files.configuration import Entry, values
@@ -109,18 +110,17 @@ class _WorkflowCheck:
         for name, node in nodes.items():
             if isinstance(node, Step) and name in self._given.replaced:
                 continue
-            element = self._source.elements[name]
             fate = "its message is lost" if isinstance(node, Kill) else "the job fails"
             with self._report.without_warnings(name not in entered):
                 self._check_text(
-                    action_body(element) if isinstance(node, Step) else element,
+                    self._source.node_texts(name),
                     f"{fate} if `{name}` is entered",
                 )
                 if isinstance(node, Step) and node.action:
-                    actions[name] = self._check_step(node, node.action, element)
+                    actions[name] = self._check_step(name, node, node.action)
         if actions:
             self._check_text(
-                self._source.root.find("global"), "an action that inherits it fails the job"
+                self._source.global_texts(), "an action that inherits it fails the job"
             )
         if unset := [name for name in self._missing if name not in self._properties]:
             self._scope = StaticScope(
@@ -168,10 +168,7 @@ class _WorkflowCheck:
 
     def _check_names(self, entries: Mapping[str, str], source: known_properties.Source) -> None:
         for name, known in known_properties.diagnosed(entries, source).items():
-            root = self._source.root
-            tags = (child for child in root.walk() if child.tag == "name" and name in child.text)
-            launchers = (child for child in root.walk() if child.tag == "launcher")
-            where = next(tags, None) or next(launchers, root)
+            where = self._source.place_of_property(name)
             known_properties.report_property(name, known, where, self._report)
 
     def _check_at_submission(self, text: str, where: Located, what: str) -> None:
@@ -182,10 +179,8 @@ class _WorkflowCheck:
         except el.ELError as error:
             self._report.add(codes.UNDEFINED_AT_SUBMISSION, where, f"in {what}, {error}")
 
-    def _check_text(self, element: Element | None, consequence: str) -> None:
-        if element is None:
-            return
-        undefined = check_expressions(element, consequence, self._properties, self._report)
+    def _check_text(self, texts: Iterable[WrittenText], consequence: str) -> None:
+        undefined = check_expressions(texts, consequence, self._properties, self._report)
         for name, where in undefined.items():
             if name == "user.name":
                 message = "`wf:user()` needs `user.name`, which is not set"
@@ -193,9 +188,9 @@ class _WorkflowCheck:
             elif not self._excused(name):
                 report_undefined(name, where, consequence, self._properties, self._report)
 
-    def _check_step(self, step: Step, written: Action, element: Element) -> Action:
-        where = action_body(element) or element
-        self._check_retry(step, element)
+    def _check_step(self, name: str, step: Step, written: Action) -> Action:
+        where = self._source.place_of_action(name)
+        self._check_retry(step, self._source.nodes[name])
         full = preparation.with_defaults(written, self._section, self._defaults, self._site)
         if isinstance(full, ClusterAction) and full.needs_cluster:
             for tag, value in (
@@ -205,7 +200,7 @@ class _WorkflowCheck:
                 if value is None:
                     self._report.add(codes.NO_CLUSTER, where, f"<{full.tag}> has no <{tag}>")
         if credentials.are_used(full, self._properties, self._site):
-            self._check_credentials(step, element)
+            self._check_credentials(step, self._source.nodes[name])
         if full.needs_user and "user.name" not in self._properties:
             message = "`user.name` is not set, so the actions can run only in the sandbox"
             self._report.add(codes.NO_USER_TO_RUN_AS, self._source.root, message)
@@ -221,22 +216,22 @@ class _WorkflowCheck:
                 self._report.add(USES_CLUSTER_SQOOP, where, message)
         return action
 
-    def _check_credentials(self, step: Step, element: Element) -> None:
+    def _check_credentials(self, step: Step, where: Located) -> None:
         for name, entry in credentials.entries(step.credentials, self._definition.credentials):
             if entry is None:
-                self._report.add(WILL_FAIL, element, f"no <credential> is named `{name}`")
-        section = self._source.root.find("credentials")
+                self._report.add(WILL_FAIL, where, f"no <credential> is named `{name}`")
         named = {name.lower() for name in step.credentials}
-        for child in section.children if section else ():
-            if child.attributes.get("name", "").lower() in named:
-                self._check_text(child, "an action that names this credential fails")
+        for name in self._definition.credentials:
+            if name.lower() in named:
+                texts = self._source.credential_texts(name)
+                self._check_text(texts, "an action that names this credential fails")
 
-    def _check_retry(self, step: Step, element: Element) -> None:
+    def _check_retry(self, step: Step, where: Located) -> None:
         texts = [text for text in dataclasses.astuple(step.retry) if text]
         for text in texts:
-            self._check_at_submission(text, element, "the retry settings")
+            self._check_at_submission(text, where, "the retry settings")
         if texts and all(is_known(self._scope.evaluate(text)) for text in texts):
             try:
                 retry_rule(step.retry, self._site, self._scope.evaluate)
             except SetupError as error:
-                self._report.add(codes.UNDEFINED_AT_SUBMISSION, element, str(error))
+                self._report.add(codes.UNDEFINED_AT_SUBMISSION, where, str(error))

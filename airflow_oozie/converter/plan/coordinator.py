@@ -95,7 +95,7 @@ def check_resume(job: JobInput, schedule: Schedule) -> str | None:
             f"{overdue} runs are overdue since {schedule.attributes['start']}, so the coordinator "
             "is not scheduled unless it has run here before"
         )
-        job.report.add(coordinator_codes.NO_RESUME_POINT, job.root, message)
+        job.report.add(coordinator_codes.NO_RESUME_POINT, job.where, message)
     # A number that grew with every period would make a new DAG version each time.
     if schedule.end > now:
         count = "The schedule's description says how many are."

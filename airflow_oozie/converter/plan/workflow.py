@@ -20,8 +20,9 @@ from airflow_oozie.converter.plan.replacements import Replacements
 from airflow_oozie.converter.plan.sla import plan_workflow_slas
 from airflow_oozie.converter.read.job_input import CheckedWorkflow, JobInput
 from airflow_oozie.converter.read.static_scope import UNKNOWN, is_known
+from airflow_oozie.converter.read.workflow_source import XmlWorkflow
 from airflow_oozie.core import limits, paths, site
-from airflow_oozie.core.diagnostics import Diagnostic, Refusal, Report
+from airflow_oozie.core.diagnostics import Diagnostic, Located, Refusal, Report
 from airflow_oozie.core.files.xml import Element
 from airflow_oozie.workflow import children
 from airflow_oozie.workflow.model import Decision, End, Fork, Join, Kill, Node, Step
@@ -113,7 +114,7 @@ class WorkflowPlanner:
     def _contents(
         self, checked: CheckedWorkflow, given: SubmittedWith, prefix: str
     ) -> WorkflowPlan:
-        job, definition, root = self._job, checked.definition, checked.source.root
+        job, definition, root = self._job, checked.definition, _xml(checked).root
         job.workflows.append(checked)
         job.missing.update(dict.fromkeys(checked.missing))
         live = checked.graph.nodes if checked.graph else definition.nodes
@@ -125,7 +126,7 @@ class WorkflowPlanner:
             if name in live or isinstance(node, End)
         }
         self._callers.pop()
-        entered = {name: checked.source.elements[name] for name in live}
+        entered = {name: _xml(checked).nodes[name] for name in live}
         slas = plan_workflow_slas(job, root, entered, checked.scope.properties, asks=given.asks)
         scope = prefix.rstrip(".")
         protected = dataclasses.replace(
@@ -152,7 +153,7 @@ class WorkflowPlanner:
         self, name: str, node: Node, checked: CheckedWorkflow, given: SubmittedWith, prefix: str
     ) -> tuple[Node, Construct | ChildCall]:
         """The node without its secrets, and what makes its task."""
-        element, protect = checked.source.elements[name], self._job.finder.protect
+        element, protect = _xml(checked).nodes[name], self._job.finder.protect
         if not isinstance(node, Step):
             node = protect(node, prefix + name, element) if isinstance(node, Kill) else node
             operator = f"airflow_oozie.operators.{_OPERATORS[type(node)]}"
@@ -193,7 +194,7 @@ class WorkflowPlanner:
         job, prefix = self._job, f"{prefix}{name}."
         given = child_submission(job, action, parent, given)
         app_path = given.properties.get(APP_PATH, UNKNOWN)
-        file = self._find_child(app_path, parent, parent.source.elements[name])
+        file = self._find_child(app_path, parent, parent.source.nodes[name])
         if file and file not in self._callers:
             child = self._check_child(file, given, name, prefix)
             if child and self._can_draw(child, step, prefix):
@@ -203,7 +204,7 @@ class WorkflowPlanner:
         job.needs.any_path |= bool(file) or not is_known(app_path)
         return None
 
-    def _find_child(self, app_path: str, parent: CheckedWorkflow, where: Element) -> Path | None:
+    def _find_child(self, app_path: str, parent: CheckedWorkflow, where: Located) -> Path | None:
         job = self._job
         if not is_known(app_path):
             own_path = paths.application_folder(parent.scope.properties.get(APP_PATH, ""))
@@ -250,3 +251,8 @@ def refuses(found: Diagnostic) -> bool:
 def _as_seen_by_caller(found: Diagnostic, name: str) -> Diagnostic:
     message = f"{found.message}, so `{name}` takes its error transition when it calls this workflow"
     return dataclasses.replace(found, code=codes.CHILD_REFUSED, message=message)
+
+
+def _xml(checked: CheckedWorkflow) -> XmlWorkflow:
+    assert isinstance(checked.source, XmlWorkflow), "A converted file brings its own plan."
+    return checked.source

@@ -109,7 +109,7 @@ class _BundleReader:
         member = job.derive(
             dag_id=own.dag_id or entry_dag_id(job.dag_id, name),
             kind="coordinator",
-            root=job.read(file),
+            where=job.read(file),
             app_path=app_path,
             entries={key: entry for key, entry in entries.items() if key != _BUNDLE_PATH},
             options=dataclasses.replace(options, hide=options.hide | derived),

@@ -46,7 +46,7 @@ class JobReader:
             dag_id=source.dag_id,
             file=source.file,
             kind=self.kind,
-            root=root,
+            where=root,
             app_path=app_path,
             entries=entries,
             options=source.options,

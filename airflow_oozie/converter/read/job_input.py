@@ -13,7 +13,7 @@ from airflow_oozie.converter.discover.scan import Kind
 from airflow_oozie.converter.discover.settings import Options
 from airflow_oozie.converter.read.secret_finder import SecretFinder
 from airflow_oozie.converter.read.static_scope import StaticScope
-from airflow_oozie.converter.read.workflow import WorkflowSource
+from airflow_oozie.converter.read.workflow_source import WorkflowSource
 from airflow_oozie.coordinator.written import ResolvedCoordinator
 from airflow_oozie.core.diagnostics import Located, Location, Refusal, Report
 from airflow_oozie.core.files.configuration import Entry, read_entries, values
@@ -70,7 +70,8 @@ class JobInput:
     file: Path
     """The properties file, or the definition if the job has none."""
     kind: Kind
-    root: Element
+    where: Located
+    """The root element of the job's definition, or its call in a converted file."""
     app_path: str
     entries: Mapping[str, Entry]
     """The submitted properties, before substitution."""
@@ -102,6 +103,11 @@ class JobInput:
     def __post_init__(self) -> None:
         self.finder = SecretFinder(self.dag_id, self.options, self.report)
         self.finder.expect(values(self.entries))
+
+    @property
+    def root(self) -> Element:
+        assert isinstance(self.where, Element), "A converted job has no XML."
+        return self.where
 
     @property
     def site(self) -> dict[str, str]:

@@ -3,7 +3,10 @@
 from collections.abc import Mapping
 
 from airflow_oozie import el
+from airflow_oozie.core.diagnostics import Located
+from airflow_oozie.core.files.configuration import Entry
 from airflow_oozie.el.expressions import Functions, evaluate_partly
+from airflow_oozie.secrets.vault import Secret
 from airflow_oozie.workflow import xml_values
 
 UNKNOWN = "${?}"
@@ -38,3 +41,11 @@ class StaticScope:
         if UNKNOWN in (value := self.properties.get(name, UNKNOWN)):
             raise el.UndefinedVariable(name)
         return xml_values.decoded(value)
+
+
+def as_entries(values: Mapping[str, str | Secret | None], where: Located) -> dict[str, Entry]:
+    """The properties of a converted file. A secret's value is known only at run time."""
+    return {
+        name: Entry(UNKNOWN if isinstance(value, Secret) else value or "", where.file, where.line)
+        for name, value in values.items()
+    }

@@ -2,16 +2,16 @@
 
 import dataclasses
 import re
-from collections.abc import Collection, Mapping
-from dataclasses import dataclass
+from collections.abc import Collection
 
 from airflow_oozie.actions.base import Launcher
 from airflow_oozie.converter import codes
 from airflow_oozie.converter.read.action import read_action, read_part
 from airflow_oozie.converter.read.definition import read_parameters, require_root
+from airflow_oozie.converter.read.workflow_source import XmlWorkflow, action_body
 from airflow_oozie.core.diagnostics import Report
 from airflow_oozie.core.files import codes as file_codes
-from airflow_oozie.core.files.configuration import Entry, inline_entries, values
+from airflow_oozie.core.files.configuration import inline_entries, values
 from airflow_oozie.core.files.schema import check_shape, leaf_text
 from airflow_oozie.core.files.text import trim
 from airflow_oozie.core.files.xml import Element
@@ -28,24 +28,9 @@ _NAME = re.compile(r"[A-Za-z_][\w-]*", re.ASCII)
 _LONGEST_NAME = 128
 
 
-@dataclass(frozen=True)
-class WorkflowSource:
-    definition: model.Definition
-    root: Element
-    elements: Mapping[str, Element]
-    """Each node's element. An action's `<sla:info>` is its child `info`, as is the root's."""
-    parameters: Mapping[str, Entry]
-
-    @property
-    def types(self) -> dict[str, str]:
-        """Each action's tag, also where the action could not be read."""
-        bodies = {name: action_body(e) for name, e in self.elements.items() if e.tag == "action"}
-        return {name: body.tag for name, body in bodies.items() if body}
-
-
 def read_workflow(
     root: Element, report: Report, replaced: Collection[str] = ()
-) -> WorkflowSource | None:
+) -> XmlWorkflow | None:
     """Raises `Refusal` if it is no workflow. None if it lacks its start or end.
 
     The actions of the `replaced` nodes are not read.
@@ -67,12 +52,7 @@ def read_workflow(
         global_section=_read_global(root.find("global"), report),
         credentials=_read_credentials(root.find("credentials"), report),
     )
-    return WorkflowSource(definition, root, reader.elements, parameters)
-
-
-def action_body(element: Element) -> Element | None:
-    """The child of `<action>` that gives its type."""
-    return next((c for c in element.children if c.tag not in ("ok", "error", "info")), None)
+    return XmlWorkflow(definition, root, reader.elements, parameters)
 
 
 class _NodeReader:

@@ -4,6 +4,7 @@
 """
 
 from collections.abc import Mapping, Sequence
+from pathlib import Path
 from typing import Unpack
 
 from airflow_oozie.actions.base import Launcher
@@ -21,16 +22,15 @@ from airflow_oozie.actions.sqoop import Sqoop
 from airflow_oozie.actions.ssh import Ssh
 from airflow_oozie.actions.subworkflow import SubWorkflow
 from airflow_oozie.operators.action import ActionOperator
-from airflow_oozie.operators.arguments import TaskArguments
-from airflow_oozie.workflow.model import Retry
+from airflow_oozie.operators.arguments import ActionTaskArguments
+from airflow_oozie.workflow.job import Job
+from airflow_oozie.workflow.model import Credential, Retry
 
 
 class DistcpOperator(ActionOperator):
     """Copies files with Hadoop's DistCp.
 
-    :param task_id: The name of the node, by which transitions lead to it.
-    :param ok: The name of the node that follows when the action succeeds.
-    :param error: The name of the node that follows when the action fails.
+    :param task_id: The id of the task. In a workflow, transitions lead to the node by this name.
     :param java_opts: Options for the JVM, separated by spaces.
     :param arguments: DistCp's command line: options, then the sources, then the target.
     :param prepare: Paths to delete or create before each try, in order.
@@ -42,8 +42,16 @@ class DistcpOperator(ActionOperator):
     :param name_node: The file system for paths that name none. The default is the one in `Global`.
     :param job_xml: Paths of Hadoop configuration files, which are read before `configuration`.
     :param configuration: Hadoop properties, which win over those of `job_xml` and `Global`.
-    :param retry: How the action is tried again after it fails. The default is not at all.
-    :param credentials: The names of the workflow's credentials that the action uses.
+    :param ok: In a workflow, the node that follows when the action succeeds. It is required there.
+    :param error: In a workflow, the node that follows when the action fails. It is required there.
+    :param retry: In a workflow, how the action is tried again after it fails. A plain DAG uses
+        Airflow's `retries`.
+    :param credentials: The credentials that the action uses: their names in a workflow, and each
+        `Credential` by its name in a plain DAG.
+    :param job: In a plain DAG, the properties, secrets and site settings that the action runs with.
+    :param properties: In a plain DAG, more properties, which win over those of `job`. The values
+        are Jinja templates.
+    :param folder: In a plain DAG, the local folder that holds the action's scripts and `lib/`.
     :param kwargs: Airflow's own arguments, such as `pool` and `retries`.
     """
 
@@ -54,8 +62,6 @@ class DistcpOperator(ActionOperator):
         self,
         *,
         task_id: str,
-        ok: str,
-        error: str,
         java_opts: str | None = None,
         arguments: Sequence[str] = (),
         prepare: Sequence[Delete | Mkdir] = (),
@@ -66,14 +72,17 @@ class DistcpOperator(ActionOperator):
         name_node: str | None = None,
         job_xml: Sequence[str] = (),
         configuration: Mapping[str, str] | None = None,
+        ok: str | None = None,
+        error: str | None = None,
         retry: Retry | None = None,
-        credentials: Sequence[str] = (),
-        **kwargs: Unpack[TaskArguments],
+        credentials: Sequence[str] | Mapping[str, Credential] = (),
+        job: Job | None = None,
+        properties: Mapping[str, str] | None = None,
+        folder: Path | None = None,
+        **kwargs: Unpack[ActionTaskArguments],
     ) -> None:
         super().__init__(
             task_id=task_id,
-            ok=ok,
-            error=error,
             java_opts=java_opts,
             arguments=arguments,
             prepare=prepare,
@@ -84,8 +93,13 @@ class DistcpOperator(ActionOperator):
             name_node=name_node,
             job_xml=job_xml,
             configuration=configuration or {},
+            ok=ok,
+            error=error,
             retry=retry,
             credentials=credentials,
+            job=job,
+            properties=properties,
+            folder=folder,
             **kwargs,
         )
 
@@ -93,18 +107,24 @@ class DistcpOperator(ActionOperator):
 class EmailOperator(ActionOperator):
     """Sends one email message.
 
-    :param task_id: The name of the node, by which transitions lead to it.
+    :param task_id: The id of the task. In a workflow, transitions lead to the node by this name.
     :param to: The recipients, separated by commas.
     :param subject: The subject line.
     :param body: The text of the message.
-    :param ok: The name of the node that follows when the action succeeds.
-    :param error: The name of the node that follows when the action fails.
     :param cc: The recipients of a copy, separated by commas.
     :param bcc: The recipients of a blind copy, separated by commas.
     :param content_type: The type of the body. The default is `text/plain`.
     :param attachment: The paths in storage of files to attach, separated by commas.
-    :param retry: How the action is tried again after it fails. The default is not at all.
-    :param credentials: The names of the workflow's credentials that the action uses.
+    :param ok: In a workflow, the node that follows when the action succeeds. It is required there.
+    :param error: In a workflow, the node that follows when the action fails. It is required there.
+    :param retry: In a workflow, how the action is tried again after it fails. A plain DAG uses
+        Airflow's `retries`.
+    :param credentials: The credentials that the action uses: their names in a workflow, and each
+        `Credential` by its name in a plain DAG.
+    :param job: In a plain DAG, the properties, secrets and site settings that the action runs with.
+    :param properties: In a plain DAG, more properties, which win over those of `job`. The values
+        are Jinja templates.
+    :param folder: In a plain DAG, the local folder that holds the action's scripts and `lib/`.
     :param kwargs: Airflow's own arguments, such as `pool` and `retries`.
     """
 
@@ -118,29 +138,35 @@ class EmailOperator(ActionOperator):
         to: str,
         subject: str,
         body: str,
-        ok: str,
-        error: str,
         cc: str | None = None,
         bcc: str | None = None,
         content_type: str | None = None,
         attachment: str | None = None,
+        ok: str | None = None,
+        error: str | None = None,
         retry: Retry | None = None,
-        credentials: Sequence[str] = (),
-        **kwargs: Unpack[TaskArguments],
+        credentials: Sequence[str] | Mapping[str, Credential] = (),
+        job: Job | None = None,
+        properties: Mapping[str, str] | None = None,
+        folder: Path | None = None,
+        **kwargs: Unpack[ActionTaskArguments],
     ) -> None:
         super().__init__(
             task_id=task_id,
             to=to,
             subject=subject,
             body=body,
-            ok=ok,
-            error=error,
             cc=cc,
             bcc=bcc,
             content_type=content_type,
             attachment=attachment,
+            ok=ok,
+            error=error,
             retry=retry,
             credentials=credentials,
+            job=job,
+            properties=properties,
+            folder=folder,
             **kwargs,
         )
 
@@ -148,16 +174,22 @@ class EmailOperator(ActionOperator):
 class FsOperator(ActionOperator):
     """Deletes, creates, moves and changes paths in storage.
 
-    :param task_id: The name of the node, by which transitions lead to it.
-    :param ok: The name of the node that follows when the action succeeds.
-    :param error: The name of the node that follows when the action fails.
+    :param task_id: The id of the task. In a workflow, transitions lead to the node by this name.
     :param commands: The commands, which run in order. The first that fails stops the action, and
         nothing is undone.
     :param name_node: The file system for paths that name none. The default is the one in `Global`.
     :param job_xml: Paths of Hadoop configuration files, which are read before `configuration`.
     :param configuration: Hadoop properties, which win over those of `job_xml` and `Global`.
-    :param retry: How the action is tried again after it fails. The default is not at all.
-    :param credentials: The names of the workflow's credentials that the action uses.
+    :param ok: In a workflow, the node that follows when the action succeeds. It is required there.
+    :param error: In a workflow, the node that follows when the action fails. It is required there.
+    :param retry: In a workflow, how the action is tried again after it fails. A plain DAG uses
+        Airflow's `retries`.
+    :param credentials: The credentials that the action uses: their names in a workflow, and each
+        `Credential` by its name in a plain DAG.
+    :param job: In a plain DAG, the properties, secrets and site settings that the action runs with.
+    :param properties: In a plain DAG, more properties, which win over those of `job`. The values
+        are Jinja templates.
+    :param folder: In a plain DAG, the local folder that holds the action's scripts and `lib/`.
     :param kwargs: Airflow's own arguments, such as `pool` and `retries`.
     """
 
@@ -168,26 +200,32 @@ class FsOperator(ActionOperator):
         self,
         *,
         task_id: str,
-        ok: str,
-        error: str,
         commands: Sequence[Delete | Mkdir | Move | Chmod | Chgrp | Touchz | Setrep] = (),
         name_node: str | None = None,
         job_xml: Sequence[str] = (),
         configuration: Mapping[str, str] | None = None,
+        ok: str | None = None,
+        error: str | None = None,
         retry: Retry | None = None,
-        credentials: Sequence[str] = (),
-        **kwargs: Unpack[TaskArguments],
+        credentials: Sequence[str] | Mapping[str, Credential] = (),
+        job: Job | None = None,
+        properties: Mapping[str, str] | None = None,
+        folder: Path | None = None,
+        **kwargs: Unpack[ActionTaskArguments],
     ) -> None:
         super().__init__(
             task_id=task_id,
-            ok=ok,
-            error=error,
             commands=commands,
             name_node=name_node,
             job_xml=job_xml,
             configuration=configuration or {},
+            ok=ok,
+            error=error,
             retry=retry,
             credentials=credentials,
+            job=job,
+            properties=properties,
+            folder=folder,
             **kwargs,
         )
 
@@ -195,11 +233,9 @@ class FsOperator(ActionOperator):
 class GitOperator(ActionOperator):
     """Clones a Git repository into storage.
 
-    :param task_id: The name of the node, by which transitions lead to it.
+    :param task_id: The id of the task. In a workflow, transitions lead to the node by this name.
     :param git_uri: The address of the repository.
     :param destination_uri: The folder in storage that receives the clone.
-    :param ok: The name of the node that follows when the action succeeds.
-    :param error: The name of the node that follows when the action fails.
     :param branch: The branch to check out. The default is the repository's own.
     :param key_path: The path, in storage, of a private SSH key for the repository.
     :param prepare: Paths to delete or create before each try, in order.
@@ -211,8 +247,16 @@ class GitOperator(ActionOperator):
     :param name_node: The file system for paths that name none. The default is the one in `Global`.
     :param job_xml: Paths of Hadoop configuration files, which are read before `configuration`.
     :param configuration: Hadoop properties, which win over those of `job_xml` and `Global`.
-    :param retry: How the action is tried again after it fails. The default is not at all.
-    :param credentials: The names of the workflow's credentials that the action uses.
+    :param ok: In a workflow, the node that follows when the action succeeds. It is required there.
+    :param error: In a workflow, the node that follows when the action fails. It is required there.
+    :param retry: In a workflow, how the action is tried again after it fails. A plain DAG uses
+        Airflow's `retries`.
+    :param credentials: The credentials that the action uses: their names in a workflow, and each
+        `Credential` by its name in a plain DAG.
+    :param job: In a plain DAG, the properties, secrets and site settings that the action runs with.
+    :param properties: In a plain DAG, more properties, which win over those of `job`. The values
+        are Jinja templates.
+    :param folder: In a plain DAG, the local folder that holds the action's scripts and `lib/`.
     :param kwargs: Airflow's own arguments, such as `pool` and `retries`.
     """
 
@@ -225,8 +269,6 @@ class GitOperator(ActionOperator):
         task_id: str,
         git_uri: str,
         destination_uri: str,
-        ok: str,
-        error: str,
         branch: str | None = None,
         key_path: str | None = None,
         prepare: Sequence[Delete | Mkdir] = (),
@@ -237,16 +279,19 @@ class GitOperator(ActionOperator):
         name_node: str | None = None,
         job_xml: Sequence[str] = (),
         configuration: Mapping[str, str] | None = None,
+        ok: str | None = None,
+        error: str | None = None,
         retry: Retry | None = None,
-        credentials: Sequence[str] = (),
-        **kwargs: Unpack[TaskArguments],
+        credentials: Sequence[str] | Mapping[str, Credential] = (),
+        job: Job | None = None,
+        properties: Mapping[str, str] | None = None,
+        folder: Path | None = None,
+        **kwargs: Unpack[ActionTaskArguments],
     ) -> None:
         super().__init__(
             task_id=task_id,
             git_uri=git_uri,
             destination_uri=destination_uri,
-            ok=ok,
-            error=error,
             branch=branch,
             key_path=key_path,
             prepare=prepare,
@@ -257,8 +302,13 @@ class GitOperator(ActionOperator):
             name_node=name_node,
             job_xml=job_xml,
             configuration=configuration or {},
+            ok=ok,
+            error=error,
             retry=retry,
             credentials=credentials,
+            job=job,
+            properties=properties,
+            folder=folder,
             **kwargs,
         )
 
@@ -266,9 +316,7 @@ class GitOperator(ActionOperator):
 class HiveOperator(ActionOperator):
     """Runs a Hive script or query with the Hive client.
 
-    :param task_id: The name of the node, by which transitions lead to it.
-    :param ok: The name of the node that follows when the action succeeds.
-    :param error: The name of the node that follows when the action fails.
+    :param task_id: The id of the task. In a workflow, transitions lead to the node by this name.
     :param script: The path of the Hive script, relative to the application. Give this or `query`.
     :param query: The statements to run, in place of a `script`.
     :param parameters: Hive variables, each as `NAME=value`.
@@ -282,8 +330,16 @@ class HiveOperator(ActionOperator):
     :param name_node: The file system for paths that name none. The default is the one in `Global`.
     :param job_xml: Paths of Hadoop configuration files, which are read before `configuration`.
     :param configuration: Hadoop properties, which win over those of `job_xml` and `Global`.
-    :param retry: How the action is tried again after it fails. The default is not at all.
-    :param credentials: The names of the workflow's credentials that the action uses.
+    :param ok: In a workflow, the node that follows when the action succeeds. It is required there.
+    :param error: In a workflow, the node that follows when the action fails. It is required there.
+    :param retry: In a workflow, how the action is tried again after it fails. A plain DAG uses
+        Airflow's `retries`.
+    :param credentials: The credentials that the action uses: their names in a workflow, and each
+        `Credential` by its name in a plain DAG.
+    :param job: In a plain DAG, the properties, secrets and site settings that the action runs with.
+    :param properties: In a plain DAG, more properties, which win over those of `job`. The values
+        are Jinja templates.
+    :param folder: In a plain DAG, the local folder that holds the action's scripts and `lib/`.
     :param kwargs: Airflow's own arguments, such as `pool` and `retries`.
     """
 
@@ -294,8 +350,6 @@ class HiveOperator(ActionOperator):
         self,
         *,
         task_id: str,
-        ok: str,
-        error: str,
         script: str | None = None,
         query: str | None = None,
         parameters: Sequence[str] = (),
@@ -308,14 +362,17 @@ class HiveOperator(ActionOperator):
         name_node: str | None = None,
         job_xml: Sequence[str] = (),
         configuration: Mapping[str, str] | None = None,
+        ok: str | None = None,
+        error: str | None = None,
         retry: Retry | None = None,
-        credentials: Sequence[str] = (),
-        **kwargs: Unpack[TaskArguments],
+        credentials: Sequence[str] | Mapping[str, Credential] = (),
+        job: Job | None = None,
+        properties: Mapping[str, str] | None = None,
+        folder: Path | None = None,
+        **kwargs: Unpack[ActionTaskArguments],
     ) -> None:
         super().__init__(
             task_id=task_id,
-            ok=ok,
-            error=error,
             script=script,
             query=query,
             parameters=parameters,
@@ -328,8 +385,13 @@ class HiveOperator(ActionOperator):
             name_node=name_node,
             job_xml=job_xml,
             configuration=configuration or {},
+            ok=ok,
+            error=error,
             retry=retry,
             credentials=credentials,
+            job=job,
+            properties=properties,
+            folder=folder,
             **kwargs,
         )
 
@@ -337,10 +399,8 @@ class HiveOperator(ActionOperator):
 class Hive2Operator(ActionOperator):
     """Runs a Hive script or query on a HiveServer2, with Beeline.
 
-    :param task_id: The name of the node, by which transitions lead to it.
+    :param task_id: The id of the task. In a workflow, transitions lead to the node by this name.
     :param jdbc_url: The server's JDBC address, such as `jdbc:hive2://host:10000/default`.
-    :param ok: The name of the node that follows when the action succeeds.
-    :param error: The name of the node that follows when the action fails.
     :param password: The user's password. Write an expression such as `${hivePassword}`, and make
         that property a `Secret`.
     :param script: The path of the Hive script, relative to the application. Give this or `query`.
@@ -356,8 +416,16 @@ class Hive2Operator(ActionOperator):
     :param name_node: The file system for paths that name none. The default is the one in `Global`.
     :param job_xml: Paths of Hadoop configuration files, which are read before `configuration`.
     :param configuration: Hadoop properties, which win over those of `job_xml` and `Global`.
-    :param retry: How the action is tried again after it fails. The default is not at all.
-    :param credentials: The names of the workflow's credentials that the action uses.
+    :param ok: In a workflow, the node that follows when the action succeeds. It is required there.
+    :param error: In a workflow, the node that follows when the action fails. It is required there.
+    :param retry: In a workflow, how the action is tried again after it fails. A plain DAG uses
+        Airflow's `retries`.
+    :param credentials: The credentials that the action uses: their names in a workflow, and each
+        `Credential` by its name in a plain DAG.
+    :param job: In a plain DAG, the properties, secrets and site settings that the action runs with.
+    :param properties: In a plain DAG, more properties, which win over those of `job`. The values
+        are Jinja templates.
+    :param folder: In a plain DAG, the local folder that holds the action's scripts and `lib/`.
     :param kwargs: Airflow's own arguments, such as `pool` and `retries`.
     """
 
@@ -369,8 +437,6 @@ class Hive2Operator(ActionOperator):
         *,
         task_id: str,
         jdbc_url: str,
-        ok: str,
-        error: str,
         password: str | None = None,
         script: str | None = None,
         query: str | None = None,
@@ -384,15 +450,18 @@ class Hive2Operator(ActionOperator):
         name_node: str | None = None,
         job_xml: Sequence[str] = (),
         configuration: Mapping[str, str] | None = None,
+        ok: str | None = None,
+        error: str | None = None,
         retry: Retry | None = None,
-        credentials: Sequence[str] = (),
-        **kwargs: Unpack[TaskArguments],
+        credentials: Sequence[str] | Mapping[str, Credential] = (),
+        job: Job | None = None,
+        properties: Mapping[str, str] | None = None,
+        folder: Path | None = None,
+        **kwargs: Unpack[ActionTaskArguments],
     ) -> None:
         super().__init__(
             task_id=task_id,
             jdbc_url=jdbc_url,
-            ok=ok,
-            error=error,
             password=password,
             script=script,
             query=query,
@@ -406,8 +475,13 @@ class Hive2Operator(ActionOperator):
             name_node=name_node,
             job_xml=job_xml,
             configuration=configuration or {},
+            ok=ok,
+            error=error,
             retry=retry,
             credentials=credentials,
+            job=job,
+            properties=properties,
+            folder=folder,
             **kwargs,
         )
 
@@ -415,10 +489,8 @@ class Hive2Operator(ActionOperator):
 class JavaOperator(ActionOperator):
     """Calls the main method of a Java class, on Hadoop's class path.
 
-    :param task_id: The name of the node, by which transitions lead to it.
+    :param task_id: The id of the task. In a workflow, transitions lead to the node by this name.
     :param java_class: The class to run, which is `<main-class>` in the XML.
-    :param ok: The name of the node that follows when the action succeeds.
-    :param error: The name of the node that follows when the action fails.
     :param java_opts: Options for the JVM, in one string.
     :param java_opt: Options for the JVM, one in each item, as an alternative to `java_opts`.
     :param arguments: The arguments of the main method.
@@ -433,8 +505,16 @@ class JavaOperator(ActionOperator):
     :param name_node: The file system for paths that name none. The default is the one in `Global`.
     :param job_xml: Paths of Hadoop configuration files, which are read before `configuration`.
     :param configuration: Hadoop properties, which win over those of `job_xml` and `Global`.
-    :param retry: How the action is tried again after it fails. The default is not at all.
-    :param credentials: The names of the workflow's credentials that the action uses.
+    :param ok: In a workflow, the node that follows when the action succeeds. It is required there.
+    :param error: In a workflow, the node that follows when the action fails. It is required there.
+    :param retry: In a workflow, how the action is tried again after it fails. A plain DAG uses
+        Airflow's `retries`.
+    :param credentials: The credentials that the action uses: their names in a workflow, and each
+        `Credential` by its name in a plain DAG.
+    :param job: In a plain DAG, the properties, secrets and site settings that the action runs with.
+    :param properties: In a plain DAG, more properties, which win over those of `job`. The values
+        are Jinja templates.
+    :param folder: In a plain DAG, the local folder that holds the action's scripts and `lib/`.
     :param kwargs: Airflow's own arguments, such as `pool` and `retries`.
     """
 
@@ -446,8 +526,6 @@ class JavaOperator(ActionOperator):
         *,
         task_id: str,
         java_class: str,
-        ok: str,
-        error: str,
         java_opts: str | None = None,
         java_opt: Sequence[str] = (),
         arguments: Sequence[str] = (),
@@ -460,15 +538,18 @@ class JavaOperator(ActionOperator):
         name_node: str | None = None,
         job_xml: Sequence[str] = (),
         configuration: Mapping[str, str] | None = None,
+        ok: str | None = None,
+        error: str | None = None,
         retry: Retry | None = None,
-        credentials: Sequence[str] = (),
-        **kwargs: Unpack[TaskArguments],
+        credentials: Sequence[str] | Mapping[str, Credential] = (),
+        job: Job | None = None,
+        properties: Mapping[str, str] | None = None,
+        folder: Path | None = None,
+        **kwargs: Unpack[ActionTaskArguments],
     ) -> None:
         super().__init__(
             task_id=task_id,
             java_class=java_class,
-            ok=ok,
-            error=error,
             java_opts=java_opts,
             java_opt=java_opt,
             arguments=arguments,
@@ -481,8 +562,13 @@ class JavaOperator(ActionOperator):
             name_node=name_node,
             job_xml=job_xml,
             configuration=configuration or {},
+            ok=ok,
+            error=error,
             retry=retry,
             credentials=credentials,
+            job=job,
+            properties=properties,
+            folder=folder,
             **kwargs,
         )
 
@@ -490,9 +576,7 @@ class JavaOperator(ActionOperator):
 class MapReduceOperator(ActionOperator):
     """Runs the MapReduce job that `configuration` describes.
 
-    :param task_id: The name of the node, by which transitions lead to it.
-    :param ok: The name of the node that follows when the action succeeds.
-    :param error: The name of the node that follows when the action fails.
+    :param task_id: The id of the task. In a workflow, transitions lead to the node by this name.
     :param streaming: The programs, for a Hadoop Streaming job.
     :param pipes: The program and classes, for a Hadoop Pipes job.
     :param config_class: An `OozieActionConfigurator` class that changes the job's configuration.
@@ -505,8 +589,16 @@ class MapReduceOperator(ActionOperator):
     :param name_node: The file system for paths that name none. The default is the one in `Global`.
     :param job_xml: Paths of Hadoop configuration files, which are read before `configuration`.
     :param configuration: Hadoop properties, which win over those of `job_xml` and `Global`.
-    :param retry: How the action is tried again after it fails. The default is not at all.
-    :param credentials: The names of the workflow's credentials that the action uses.
+    :param ok: In a workflow, the node that follows when the action succeeds. It is required there.
+    :param error: In a workflow, the node that follows when the action fails. It is required there.
+    :param retry: In a workflow, how the action is tried again after it fails. A plain DAG uses
+        Airflow's `retries`.
+    :param credentials: The credentials that the action uses: their names in a workflow, and each
+        `Credential` by its name in a plain DAG.
+    :param job: In a plain DAG, the properties, secrets and site settings that the action runs with.
+    :param properties: In a plain DAG, more properties, which win over those of `job`. The values
+        are Jinja templates.
+    :param folder: In a plain DAG, the local folder that holds the action's scripts and `lib/`.
     :param kwargs: Airflow's own arguments, such as `pool` and `retries`.
     """
 
@@ -517,8 +609,6 @@ class MapReduceOperator(ActionOperator):
         self,
         *,
         task_id: str,
-        ok: str,
-        error: str,
         streaming: Streaming | None = None,
         pipes: Pipes | None = None,
         config_class: str | None = None,
@@ -530,14 +620,17 @@ class MapReduceOperator(ActionOperator):
         name_node: str | None = None,
         job_xml: Sequence[str] = (),
         configuration: Mapping[str, str] | None = None,
+        ok: str | None = None,
+        error: str | None = None,
         retry: Retry | None = None,
-        credentials: Sequence[str] = (),
-        **kwargs: Unpack[TaskArguments],
+        credentials: Sequence[str] | Mapping[str, Credential] = (),
+        job: Job | None = None,
+        properties: Mapping[str, str] | None = None,
+        folder: Path | None = None,
+        **kwargs: Unpack[ActionTaskArguments],
     ) -> None:
         super().__init__(
             task_id=task_id,
-            ok=ok,
-            error=error,
             streaming=streaming,
             pipes=pipes,
             config_class=config_class,
@@ -549,8 +642,13 @@ class MapReduceOperator(ActionOperator):
             name_node=name_node,
             job_xml=job_xml,
             configuration=configuration or {},
+            ok=ok,
+            error=error,
             retry=retry,
             credentials=credentials,
+            job=job,
+            properties=properties,
+            folder=folder,
             **kwargs,
         )
 
@@ -558,10 +656,8 @@ class MapReduceOperator(ActionOperator):
 class PigOperator(ActionOperator):
     """Runs a Pig script.
 
-    :param task_id: The name of the node, by which transitions lead to it.
+    :param task_id: The id of the task. In a workflow, transitions lead to the node by this name.
     :param script: The path of the script, relative to the application.
-    :param ok: The name of the node that follows when the action succeeds.
-    :param error: The name of the node that follows when the action fails.
     :param parameters: The script's parameters, each as `NAME=value`.
     :param arguments: More arguments for Pig's command line.
     :param prepare: Paths to delete or create before each try, in order.
@@ -573,8 +669,16 @@ class PigOperator(ActionOperator):
     :param name_node: The file system for paths that name none. The default is the one in `Global`.
     :param job_xml: Paths of Hadoop configuration files, which are read before `configuration`.
     :param configuration: Hadoop properties, which win over those of `job_xml` and `Global`.
-    :param retry: How the action is tried again after it fails. The default is not at all.
-    :param credentials: The names of the workflow's credentials that the action uses.
+    :param ok: In a workflow, the node that follows when the action succeeds. It is required there.
+    :param error: In a workflow, the node that follows when the action fails. It is required there.
+    :param retry: In a workflow, how the action is tried again after it fails. A plain DAG uses
+        Airflow's `retries`.
+    :param credentials: The credentials that the action uses: their names in a workflow, and each
+        `Credential` by its name in a plain DAG.
+    :param job: In a plain DAG, the properties, secrets and site settings that the action runs with.
+    :param properties: In a plain DAG, more properties, which win over those of `job`. The values
+        are Jinja templates.
+    :param folder: In a plain DAG, the local folder that holds the action's scripts and `lib/`.
     :param kwargs: Airflow's own arguments, such as `pool` and `retries`.
     """
 
@@ -586,8 +690,6 @@ class PigOperator(ActionOperator):
         *,
         task_id: str,
         script: str,
-        ok: str,
-        error: str,
         parameters: Sequence[str] = (),
         arguments: Sequence[str] = (),
         prepare: Sequence[Delete | Mkdir] = (),
@@ -598,15 +700,18 @@ class PigOperator(ActionOperator):
         name_node: str | None = None,
         job_xml: Sequence[str] = (),
         configuration: Mapping[str, str] | None = None,
+        ok: str | None = None,
+        error: str | None = None,
         retry: Retry | None = None,
-        credentials: Sequence[str] = (),
-        **kwargs: Unpack[TaskArguments],
+        credentials: Sequence[str] | Mapping[str, Credential] = (),
+        job: Job | None = None,
+        properties: Mapping[str, str] | None = None,
+        folder: Path | None = None,
+        **kwargs: Unpack[ActionTaskArguments],
     ) -> None:
         super().__init__(
             task_id=task_id,
             script=script,
-            ok=ok,
-            error=error,
             parameters=parameters,
             arguments=arguments,
             prepare=prepare,
@@ -617,8 +722,13 @@ class PigOperator(ActionOperator):
             name_node=name_node,
             job_xml=job_xml,
             configuration=configuration or {},
+            ok=ok,
+            error=error,
             retry=retry,
             credentials=credentials,
+            job=job,
+            properties=properties,
+            folder=folder,
             **kwargs,
         )
 
@@ -626,10 +736,8 @@ class PigOperator(ActionOperator):
 class ShellOperator(ActionOperator):
     """Starts one program directly: no shell reads its arguments.
 
-    :param task_id: The name of the node, by which transitions lead to it.
+    :param task_id: The id of the task. In a workflow, transitions lead to the node by this name.
     :param exec: The program: a command on the `PATH`, or the name of one of `files`.
-    :param ok: The name of the node that follows when the action succeeds.
-    :param error: The name of the node that follows when the action fails.
     :param arguments: The arguments of the program.
     :param env_vars: Environment variables, each as `NAME=value`.
     :param capture_output: Whether the `name=value` lines that the program prints become
@@ -643,8 +751,16 @@ class ShellOperator(ActionOperator):
     :param name_node: The file system for paths that name none. The default is the one in `Global`.
     :param job_xml: Paths of Hadoop configuration files, which are read before `configuration`.
     :param configuration: Hadoop properties, which win over those of `job_xml` and `Global`.
-    :param retry: How the action is tried again after it fails. The default is not at all.
-    :param credentials: The names of the workflow's credentials that the action uses.
+    :param ok: In a workflow, the node that follows when the action succeeds. It is required there.
+    :param error: In a workflow, the node that follows when the action fails. It is required there.
+    :param retry: In a workflow, how the action is tried again after it fails. A plain DAG uses
+        Airflow's `retries`.
+    :param credentials: The credentials that the action uses: their names in a workflow, and each
+        `Credential` by its name in a plain DAG.
+    :param job: In a plain DAG, the properties, secrets and site settings that the action runs with.
+    :param properties: In a plain DAG, more properties, which win over those of `job`. The values
+        are Jinja templates.
+    :param folder: In a plain DAG, the local folder that holds the action's scripts and `lib/`.
     :param kwargs: Airflow's own arguments, such as `pool` and `retries`.
     """
 
@@ -656,8 +772,6 @@ class ShellOperator(ActionOperator):
         *,
         task_id: str,
         exec: str,
-        ok: str,
-        error: str,
         arguments: Sequence[str] = (),
         env_vars: Sequence[str] = (),
         capture_output: bool = False,
@@ -669,15 +783,18 @@ class ShellOperator(ActionOperator):
         name_node: str | None = None,
         job_xml: Sequence[str] = (),
         configuration: Mapping[str, str] | None = None,
+        ok: str | None = None,
+        error: str | None = None,
         retry: Retry | None = None,
-        credentials: Sequence[str] = (),
-        **kwargs: Unpack[TaskArguments],
+        credentials: Sequence[str] | Mapping[str, Credential] = (),
+        job: Job | None = None,
+        properties: Mapping[str, str] | None = None,
+        folder: Path | None = None,
+        **kwargs: Unpack[ActionTaskArguments],
     ) -> None:
         super().__init__(
             task_id=task_id,
             exec=exec,
-            ok=ok,
-            error=error,
             arguments=arguments,
             env_vars=env_vars,
             capture_output=capture_output,
@@ -689,8 +806,13 @@ class ShellOperator(ActionOperator):
             name_node=name_node,
             job_xml=job_xml,
             configuration=configuration or {},
+            ok=ok,
+            error=error,
             retry=retry,
             credentials=credentials,
+            job=job,
+            properties=properties,
+            folder=folder,
             **kwargs,
         )
 
@@ -698,12 +820,10 @@ class ShellOperator(ActionOperator):
 class SparkOperator(ActionOperator):
     """Submits a jar or a Python file to Spark.
 
-    :param task_id: The name of the node, by which transitions lead to it.
+    :param task_id: The id of the task. In a workflow, transitions lead to the node by this name.
     :param master: Spark's master, such as `yarn` or `local[*]`.
     :param job_name: The name of the Spark application, which is `<name>` in the XML.
     :param jar: The path of the application's jar or Python file.
-    :param ok: The name of the node that follows when the action succeeds.
-    :param error: The name of the node that follows when the action fails.
     :param mode: The deploy mode: `client` or `cluster`.
     :param java_class: The main class, for a jar.
     :param spark_opts: More options for `spark-submit`, in one string.
@@ -717,8 +837,16 @@ class SparkOperator(ActionOperator):
     :param name_node: The file system for paths that name none. The default is the one in `Global`.
     :param job_xml: Paths of Hadoop configuration files, which are read before `configuration`.
     :param configuration: Hadoop properties, which win over those of `job_xml` and `Global`.
-    :param retry: How the action is tried again after it fails. The default is not at all.
-    :param credentials: The names of the workflow's credentials that the action uses.
+    :param ok: In a workflow, the node that follows when the action succeeds. It is required there.
+    :param error: In a workflow, the node that follows when the action fails. It is required there.
+    :param retry: In a workflow, how the action is tried again after it fails. A plain DAG uses
+        Airflow's `retries`.
+    :param credentials: The credentials that the action uses: their names in a workflow, and each
+        `Credential` by its name in a plain DAG.
+    :param job: In a plain DAG, the properties, secrets and site settings that the action runs with.
+    :param properties: In a plain DAG, more properties, which win over those of `job`. The values
+        are Jinja templates.
+    :param folder: In a plain DAG, the local folder that holds the action's scripts and `lib/`.
     :param kwargs: Airflow's own arguments, such as `pool` and `retries`.
     """
 
@@ -732,8 +860,6 @@ class SparkOperator(ActionOperator):
         master: str,
         job_name: str,
         jar: str,
-        ok: str,
-        error: str,
         mode: str | None = None,
         java_class: str | None = None,
         spark_opts: str | None = None,
@@ -746,17 +872,20 @@ class SparkOperator(ActionOperator):
         name_node: str | None = None,
         job_xml: Sequence[str] = (),
         configuration: Mapping[str, str] | None = None,
+        ok: str | None = None,
+        error: str | None = None,
         retry: Retry | None = None,
-        credentials: Sequence[str] = (),
-        **kwargs: Unpack[TaskArguments],
+        credentials: Sequence[str] | Mapping[str, Credential] = (),
+        job: Job | None = None,
+        properties: Mapping[str, str] | None = None,
+        folder: Path | None = None,
+        **kwargs: Unpack[ActionTaskArguments],
     ) -> None:
         super().__init__(
             task_id=task_id,
             master=master,
             job_name=job_name,
             jar=jar,
-            ok=ok,
-            error=error,
             mode=mode,
             java_class=java_class,
             spark_opts=spark_opts,
@@ -769,8 +898,13 @@ class SparkOperator(ActionOperator):
             name_node=name_node,
             job_xml=job_xml,
             configuration=configuration or {},
+            ok=ok,
+            error=error,
             retry=retry,
             credentials=credentials,
+            job=job,
+            properties=properties,
+            folder=folder,
             **kwargs,
         )
 
@@ -780,12 +914,10 @@ class Spark3Operator(ActionOperator):
 
     The action has a sharelib and default settings of its own.
 
-    :param task_id: The name of the node, by which transitions lead to it.
+    :param task_id: The id of the task. In a workflow, transitions lead to the node by this name.
     :param master: Spark's master, such as `yarn` or `local[*]`.
     :param job_name: The name of the Spark application, which is `<name>` in the XML.
     :param jar: The path of the application's jar or Python file.
-    :param ok: The name of the node that follows when the action succeeds.
-    :param error: The name of the node that follows when the action fails.
     :param mode: The deploy mode: `client` or `cluster`.
     :param java_class: The main class, for a jar.
     :param spark_opts: More options for `spark-submit`, in one string.
@@ -799,8 +931,16 @@ class Spark3Operator(ActionOperator):
     :param name_node: The file system for paths that name none. The default is the one in `Global`.
     :param job_xml: Paths of Hadoop configuration files, which are read before `configuration`.
     :param configuration: Hadoop properties, which win over those of `job_xml` and `Global`.
-    :param retry: How the action is tried again after it fails. The default is not at all.
-    :param credentials: The names of the workflow's credentials that the action uses.
+    :param ok: In a workflow, the node that follows when the action succeeds. It is required there.
+    :param error: In a workflow, the node that follows when the action fails. It is required there.
+    :param retry: In a workflow, how the action is tried again after it fails. A plain DAG uses
+        Airflow's `retries`.
+    :param credentials: The credentials that the action uses: their names in a workflow, and each
+        `Credential` by its name in a plain DAG.
+    :param job: In a plain DAG, the properties, secrets and site settings that the action runs with.
+    :param properties: In a plain DAG, more properties, which win over those of `job`. The values
+        are Jinja templates.
+    :param folder: In a plain DAG, the local folder that holds the action's scripts and `lib/`.
     :param kwargs: Airflow's own arguments, such as `pool` and `retries`.
     """
 
@@ -814,8 +954,6 @@ class Spark3Operator(ActionOperator):
         master: str,
         job_name: str,
         jar: str,
-        ok: str,
-        error: str,
         mode: str | None = None,
         java_class: str | None = None,
         spark_opts: str | None = None,
@@ -828,17 +966,20 @@ class Spark3Operator(ActionOperator):
         name_node: str | None = None,
         job_xml: Sequence[str] = (),
         configuration: Mapping[str, str] | None = None,
+        ok: str | None = None,
+        error: str | None = None,
         retry: Retry | None = None,
-        credentials: Sequence[str] = (),
-        **kwargs: Unpack[TaskArguments],
+        credentials: Sequence[str] | Mapping[str, Credential] = (),
+        job: Job | None = None,
+        properties: Mapping[str, str] | None = None,
+        folder: Path | None = None,
+        **kwargs: Unpack[ActionTaskArguments],
     ) -> None:
         super().__init__(
             task_id=task_id,
             master=master,
             job_name=job_name,
             jar=jar,
-            ok=ok,
-            error=error,
             mode=mode,
             java_class=java_class,
             spark_opts=spark_opts,
@@ -851,8 +992,13 @@ class Spark3Operator(ActionOperator):
             name_node=name_node,
             job_xml=job_xml,
             configuration=configuration or {},
+            ok=ok,
+            error=error,
             retry=retry,
             credentials=credentials,
+            job=job,
+            properties=properties,
+            folder=folder,
             **kwargs,
         )
 
@@ -860,9 +1006,7 @@ class Spark3Operator(ActionOperator):
 class SqoopOperator(ActionOperator):
     """Runs a Sqoop import, export or eval.
 
-    :param task_id: The name of the node, by which transitions lead to it.
-    :param ok: The name of the node that follows when the action succeeds.
-    :param error: The name of the node that follows when the action fails.
+    :param task_id: The id of the task. In a workflow, transitions lead to the node by this name.
     :param command: Sqoop's command line in one string, which is split at spaces. Give this or
         `arguments`.
     :param arguments: Sqoop's command line, one argument in each item.
@@ -875,8 +1019,16 @@ class SqoopOperator(ActionOperator):
     :param name_node: The file system for paths that name none. The default is the one in `Global`.
     :param job_xml: Paths of Hadoop configuration files, which are read before `configuration`.
     :param configuration: Hadoop properties, which win over those of `job_xml` and `Global`.
-    :param retry: How the action is tried again after it fails. The default is not at all.
-    :param credentials: The names of the workflow's credentials that the action uses.
+    :param ok: In a workflow, the node that follows when the action succeeds. It is required there.
+    :param error: In a workflow, the node that follows when the action fails. It is required there.
+    :param retry: In a workflow, how the action is tried again after it fails. A plain DAG uses
+        Airflow's `retries`.
+    :param credentials: The credentials that the action uses: their names in a workflow, and each
+        `Credential` by its name in a plain DAG.
+    :param job: In a plain DAG, the properties, secrets and site settings that the action runs with.
+    :param properties: In a plain DAG, more properties, which win over those of `job`. The values
+        are Jinja templates.
+    :param folder: In a plain DAG, the local folder that holds the action's scripts and `lib/`.
     :param kwargs: Airflow's own arguments, such as `pool` and `retries`.
     """
 
@@ -887,8 +1039,6 @@ class SqoopOperator(ActionOperator):
         self,
         *,
         task_id: str,
-        ok: str,
-        error: str,
         command: str | None = None,
         arguments: Sequence[str] = (),
         prepare: Sequence[Delete | Mkdir] = (),
@@ -899,14 +1049,17 @@ class SqoopOperator(ActionOperator):
         name_node: str | None = None,
         job_xml: Sequence[str] = (),
         configuration: Mapping[str, str] | None = None,
+        ok: str | None = None,
+        error: str | None = None,
         retry: Retry | None = None,
-        credentials: Sequence[str] = (),
-        **kwargs: Unpack[TaskArguments],
+        credentials: Sequence[str] | Mapping[str, Credential] = (),
+        job: Job | None = None,
+        properties: Mapping[str, str] | None = None,
+        folder: Path | None = None,
+        **kwargs: Unpack[ActionTaskArguments],
     ) -> None:
         super().__init__(
             task_id=task_id,
-            ok=ok,
-            error=error,
             command=command,
             arguments=arguments,
             prepare=prepare,
@@ -917,8 +1070,13 @@ class SqoopOperator(ActionOperator):
             name_node=name_node,
             job_xml=job_xml,
             configuration=configuration or {},
+            ok=ok,
+            error=error,
             retry=retry,
             credentials=credentials,
+            job=job,
+            properties=properties,
+            folder=folder,
             **kwargs,
         )
 
@@ -926,17 +1084,23 @@ class SqoopOperator(ActionOperator):
 class SshOperator(ActionOperator):
     """Runs a command on another host, whose shell interprets the command and its arguments.
 
-    :param task_id: The name of the node, by which transitions lead to it.
+    :param task_id: The id of the task. In a workflow, transitions lead to the node by this name.
     :param host: The host, as `host` or `user@host`. An Airflow connection says how to log in.
     :param command: The command to run.
-    :param ok: The name of the node that follows when the action succeeds.
-    :param error: The name of the node that follows when the action fails.
     :param split_arguments: The `<args>` elements: arguments that are split at spaces.
     :param arguments: The `<arg>` elements: arguments that may hold spaces.
     :param capture_output: Whether the `name=value` lines that the command prints become
         `wf:actionData`.
-    :param retry: How the action is tried again after it fails. The default is not at all.
-    :param credentials: The names of the workflow's credentials that the action uses.
+    :param ok: In a workflow, the node that follows when the action succeeds. It is required there.
+    :param error: In a workflow, the node that follows when the action fails. It is required there.
+    :param retry: In a workflow, how the action is tried again after it fails. A plain DAG uses
+        Airflow's `retries`.
+    :param credentials: The credentials that the action uses: their names in a workflow, and each
+        `Credential` by its name in a plain DAG.
+    :param job: In a plain DAG, the properties, secrets and site settings that the action runs with.
+    :param properties: In a plain DAG, more properties, which win over those of `job`. The values
+        are Jinja templates.
+    :param folder: In a plain DAG, the local folder that holds the action's scripts and `lib/`.
     :param kwargs: Airflow's own arguments, such as `pool` and `retries`.
     """
 
@@ -949,26 +1113,32 @@ class SshOperator(ActionOperator):
         task_id: str,
         host: str,
         command: str,
-        ok: str,
-        error: str,
         split_arguments: Sequence[str] = (),
         arguments: Sequence[str] = (),
         capture_output: bool = False,
+        ok: str | None = None,
+        error: str | None = None,
         retry: Retry | None = None,
-        credentials: Sequence[str] = (),
-        **kwargs: Unpack[TaskArguments],
+        credentials: Sequence[str] | Mapping[str, Credential] = (),
+        job: Job | None = None,
+        properties: Mapping[str, str] | None = None,
+        folder: Path | None = None,
+        **kwargs: Unpack[ActionTaskArguments],
     ) -> None:
         super().__init__(
             task_id=task_id,
             host=host,
             command=command,
-            ok=ok,
-            error=error,
             split_arguments=split_arguments,
             arguments=arguments,
             capture_output=capture_output,
+            ok=ok,
+            error=error,
             retry=retry,
             credentials=credentials,
+            job=job,
+            properties=properties,
+            folder=folder,
             **kwargs,
         )
 
@@ -979,14 +1149,20 @@ class SubWorkflowOperator(ActionOperator):
     Use it for a child whose path only the run knows, or that calls its own caller.
     `SubWorkflowGroup` draws a child's nodes as tasks.
 
-    :param task_id: The name of the node, by which transitions lead to it.
+    :param task_id: The id of the task. In a workflow, transitions lead to the node by this name.
     :param app_path: The path of the child's application.
-    :param ok: The name of the node that follows when the action succeeds.
-    :param error: The name of the node that follows when the action fails.
     :param propagate_configuration: Whether the child gets all of its parent's properties.
     :param configuration: Properties for the child, which win over propagated ones.
-    :param retry: How the action is tried again after it fails. The default is not at all.
-    :param credentials: The names of the workflow's credentials that the action uses.
+    :param ok: In a workflow, the node that follows when the action succeeds. It is required there.
+    :param error: In a workflow, the node that follows when the action fails. It is required there.
+    :param retry: In a workflow, how the action is tried again after it fails. A plain DAG uses
+        Airflow's `retries`.
+    :param credentials: The credentials that the action uses: their names in a workflow, and each
+        `Credential` by its name in a plain DAG.
+    :param job: In a plain DAG, the properties, secrets and site settings that the action runs with.
+    :param properties: In a plain DAG, more properties, which win over those of `job`. The values
+        are Jinja templates.
+    :param folder: In a plain DAG, the local folder that holds the action's scripts and `lib/`.
     :param kwargs: Airflow's own arguments, such as `pool` and `retries`.
     """
 
@@ -998,22 +1174,28 @@ class SubWorkflowOperator(ActionOperator):
         *,
         task_id: str,
         app_path: str,
-        ok: str,
-        error: str,
         propagate_configuration: bool = False,
         configuration: Mapping[str, str] | None = None,
+        ok: str | None = None,
+        error: str | None = None,
         retry: Retry | None = None,
-        credentials: Sequence[str] = (),
-        **kwargs: Unpack[TaskArguments],
+        credentials: Sequence[str] | Mapping[str, Credential] = (),
+        job: Job | None = None,
+        properties: Mapping[str, str] | None = None,
+        folder: Path | None = None,
+        **kwargs: Unpack[ActionTaskArguments],
     ) -> None:
         super().__init__(
             task_id=task_id,
             app_path=app_path,
-            ok=ok,
-            error=error,
             propagate_configuration=propagate_configuration,
             configuration=configuration or {},
+            ok=ok,
+            error=error,
             retry=retry,
             credentials=credentials,
+            job=job,
+            properties=properties,
+            folder=folder,
             **kwargs,
         )

@@ -5,20 +5,24 @@ from datetime import datetime, timedelta
 from pathlib import Path
 from typing import Any, Required, TypedDict
 
-from airflow.sdk import DAG, Context, TaskGroup
+from airflow.sdk import DAG, BaseOperator, Context, TaskGroup
+from airflow.sdk.definitions.retry_policy import RetryPolicy
 
 from airflow_oozie.secrets.vault import Secret
+from airflow_oozie.state.airflow.internals import given_arguments
 from airflow_oozie.workflow.model import Credential, Global
 
 _Callback = Callable[[Context], None]
 
 
-class TaskArguments(TypedDict, total=False):
-    """The arguments of Airflow's `BaseOperator` that a node takes.
+def fill_in(task: BaseOperator, **usual: object) -> None:
+    """Sets those of the arguments that the user has not given, directly or in `default_args`."""
+    for name in usual.keys() - given_arguments(task).keys():
+        setattr(task, name, usual[name])
 
-    `trigger_rule` and `retry_policy` are absent, because a node's transitions and its `retry`
-    decide them.
-    """
+
+class TaskArguments(TypedDict, total=False):
+    """The arguments of Airflow's `BaseOperator` that every node takes."""
 
     owner: str
     email: str | Sequence[str] | None
@@ -71,6 +75,13 @@ class TaskArguments(TypedDict, total=False):
     logger_name: str | None
     allow_nested_operators: bool
     render_template_as_native_obj: bool | None
+
+
+class ActionTaskArguments(TaskArguments, total=False):
+    """Adds two arguments for a plain DAG. In a workflow, transitions and `retry` decide these."""
+
+    trigger_rule: str
+    retry_policy: RetryPolicy | None
 
 
 class WorkflowArguments(TypedDict, total=False):

@@ -23,7 +23,7 @@ class EndOperator(NodeOperator):
 
     def __init__(self, *, task_id: str, **kwargs: Unpack[TaskArguments]) -> None:
         super().__init__(task_id=task_id, **kwargs)
-        self.attach(End(), kwargs)
+        self.attach(End())
 
 
 class KillOperator(NodeOperator):
@@ -38,7 +38,7 @@ class KillOperator(NodeOperator):
 
     def __init__(self, *, task_id: str, message: str, **kwargs: Unpack[TaskArguments]) -> None:
         super().__init__(task_id=task_id, **kwargs)
-        self.attach(Kill(message), kwargs)
+        self.attach(Kill(message))
 
 
 class ForkOperator(NodeOperator):
@@ -55,7 +55,7 @@ class ForkOperator(NodeOperator):
         self, *, task_id: str, paths: Sequence[str], **kwargs: Unpack[TaskArguments]
     ) -> None:
         super().__init__(task_id=task_id, **kwargs)
-        self.attach(Fork(paths), kwargs)
+        self.attach(Fork(paths))
 
 
 class JoinOperator(NodeOperator):
@@ -70,7 +70,7 @@ class JoinOperator(NodeOperator):
 
     def __init__(self, *, task_id: str, to: str, **kwargs: Unpack[TaskArguments]) -> None:
         super().__init__(task_id=task_id, **kwargs)
-        self.attach(Join(to), kwargs)
+        self.attach(Join(to))
 
 
 class DecisionOperator(NodeOperator, BranchPythonOperator):
@@ -89,4 +89,4 @@ class DecisionOperator(NodeOperator, BranchPythonOperator):
         self, *, task_id: str, cases: Sequence[Case], default: str, **kwargs: Unpack[TaskArguments]
     ) -> None:
         super().__init__(task_id=task_id, python_callable=NodeOperator.execute, **kwargs)
-        self.attach(Decision(cases, default), kwargs)
+        self.attach(Decision(cases, default))

@@ -1,6 +1,6 @@
 """What the tasks around a coordinator's workflow share."""
 
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from datetime import timedelta
 from typing import Any, NoReturn
@@ -9,6 +9,7 @@ from airflow.sdk import Asset, BaseOperator, Context
 
 from airflow_oozie.coordinator.model import Coordinator
 from airflow_oozie.errors import SecretsOutage
+from airflow_oozie.operators.arguments import fill_in
 from airflow_oozie.operators.workflow import workflow_of
 from airflow_oozie.runtime.coordinator_run import FAULTS, CoordinatorRun, end_as
 from airflow_oozie.runtime.task_run import TaskRun
@@ -26,15 +27,9 @@ def as_assets(uris: Iterable[str]) -> dict[str, Asset]:
     return assets
 
 
-def keep_watching(task: BaseOperator, given: Collection[str] = ()) -> None:
-    """Lets a task that changes nothing be retried after a restart, and wait for any time.
-
-    The arguments that are named in `given` stay as they are.
-    """
-    usual = {"retries": 3, "retry_delay": timedelta(seconds=10), "execution_timeout": None}
-    for name, value in usual.items():
-        if name not in given:
-            setattr(task, name, value)
+def keep_watching(task: BaseOperator) -> None:
+    """Lets a task that changes nothing be retried after a restart, and wait for any time."""
+    fill_in(task, retries=3, retry_delay=timedelta(seconds=10), execution_timeout=None)
 
 
 class CoordinatorTask(BaseOperator):

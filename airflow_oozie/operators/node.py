@@ -1,18 +1,20 @@
 """The operator behind every node."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from datetime import UTC, datetime, timedelta
-from typing import Any
+from typing import Any, NoReturn
 
 from airflow.sdk import BaseOperator, Context
 from airflow.sdk.exceptions import AirflowTaskTimeout, TaskDeferralTimeout
 
 from airflow_oozie.core.stop import StopSignal
+from airflow_oozie.operators.arguments import fill_in
 from airflow_oozie.operators.workflow import WorkflowTasks, current_workflow
 from airflow_oozie.runtime import child_tasks
 from airflow_oozie.runtime.action_task import StillRunning, run_node, time_out
 from airflow_oozie.runtime.node_task import NodeTask
 from airflow_oozie.sensors.external_job_trigger import ExternalJobTrigger
+from airflow_oozie.state.airflow.internals import given_arguments
 from airflow_oozie.workflow.model import Node, Step
 
 SPARE_TRIES = 10
@@ -22,49 +24,52 @@ SPARE_TRIES = 10
 class NodeOperator(BaseOperator):
     """A task of a workflow. No field is a Jinja template: users' text stays text.
 
-    Its arguments say what later runs will do. In a run, it does what the run has recorded.
+    The arguments say what later runs will do. In a run, the task does what the run has recorded.
     """
 
     template_fields: Sequence[str] = ()
 
-    def attach(self, node: Node, given: Mapping[str, Any]) -> None:
-        """Adds the node to the open workflow. `given` has the Airflow arguments of the call."""
+    @classmethod
+    def partial(cls, **kwargs: Any) -> NoReturn:
+        """The ledger has one record for each task, which mapped copies would share."""
+        raise TypeError(f"{cls.__name__} cannot be mapped. Make one task for each value.")
+
+    def attach(self, node: Node) -> None:
+        """Adds the node to the open workflow."""
         workflow = current_workflow()
         self.node_name = self.task_id.removeprefix(workflow.prefix)
         workflow.add(self.node_name, node, self.task_id)
-        self.join(workflow, given, workflow.retry_max(node))
+        self.join(workflow, workflow.retry_max(node))
 
-    def join(self, workflow: WorkflowTasks, given: Mapping[str, Any], retry_max: int = 0) -> None:
+    def join(self, workflow: WorkflowTasks, retry_max: int = 0) -> None:
         """Makes this a task of the workflow, with retries for Oozie's and for lost tries."""
         self.workflow = workflow
-        if "retry_policy" in given:
+        given = given_arguments(self)
+        if given.get("retry_policy") is not None:
             raise TypeError(
-                f"The task `{self.task_id}` cannot take a `retry_policy`. Say how an action is "
-                "tried again with `retry=Retry(...)`."
+                f"The task `{self.task_id}` cannot take a `retry_policy`, also from "
+                "`default_args`. Say how an action is tried again with `retry=Retry(...)`."
             )
         if given.get("retries") is None:
             self.retries = retry_max + SPARE_TRIES
         elif given["retries"] < retry_max:
             raise ValueError(
                 f"The task `{self.task_id}` has `retries={given['retries']}`, but its `retry` may "
-                f"need {retry_max}. Raise `retries`, or leave it out."
+                f"need {retry_max}. Raise `retries`, or leave it out, also of `default_args`."
             )
         # This delay is for a lost try. An action that failed asks for Oozie's own delay.
-        if "retry_delay" not in given:
-            self.retry_delay = timedelta(seconds=10)
-        if "retry_exponential_backoff" not in given:
-            self.retry_exponential_backoff = 0
+        fill_in(self, retry_delay=timedelta(seconds=10), retry_exponential_backoff=0)
 
-    def execute(self, context: Context) -> None:
-        self.proceed(context)
+    def execute(self, context: Context) -> Any:
+        return self.proceed(context)
 
-    def proceed(self, context: Context, event: object = None, deadline: str | None = None) -> None:
-        """Also after a deferral: what was submitted is in the ledger."""
+    def proceed(self, context: Context, event: object = None, deadline: str | None = None) -> Any:
+        """Takes the node as far as it can go, also after a deferral: the ledger has its jobs."""
         self._stop = StopSignal()
         task = NodeTask.entered(self.workflow.top.deployed, context, self._stop)
         node, child = task.node, task.layout.groups.get(task.name)
         if child is None or not isinstance(node, Step):
-            self._run(task, deadline)
+            self.run_task(task, deadline)
         elif self.task_id == child.start_id:
             child_tasks.start_child(task, node, child)
         else:
@@ -72,13 +77,13 @@ class NodeOperator(BaseOperator):
 
     def resume_execution(
         self, next_method: str, next_kwargs: dict[str, Any] | None, context: Context
-    ) -> None:
+    ) -> Any:
         try:
-            super().resume_execution(next_method, next_kwargs, context)
+            return super().resume_execution(next_method, next_kwargs, context)
         except TaskDeferralTimeout:
-            self.proceed(context, deadline=datetime.now(UTC).isoformat())
+            return self.proceed(context, deadline=datetime.now(UTC).isoformat())
 
-    def _run(self, task: NodeTask, deadline: str | None) -> None:
+    def run_task(self, task: NodeTask, deadline: str | None) -> None:
         """Airflow's `execution_timeout` does not count a deferral, in which most actions run."""
         limit = self.execution_timeout
         due = datetime.fromisoformat(deadline) if deadline else limit and datetime.now(UTC) + limit

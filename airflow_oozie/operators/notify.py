@@ -9,6 +9,7 @@ from airflow.providers.standard.operators.empty import EmptyOperator
 from airflow.sdk import BaseOperator, Context, TriggerRule
 
 from airflow_oozie.errors import SetupError
+from airflow_oozie.operators.arguments import fill_in
 from airflow_oozie.runtime import notifiers
 from airflow_oozie.runtime.task_run import TaskRun
 from airflow_oozie.runtime.workflow_run import Deployed, WorkflowRun
@@ -35,8 +36,12 @@ class NotifyFailureOperator(BaseOperator):
         super().__init__(trigger_rule=TriggerRule.ONE_FAILED, **kwargs)
         self._notifiers = notify
         self._deployed = deployed
-        self.retries, self.retry_delay = 2, timedelta(seconds=10)
-        self.execution_timeout = timedelta(minutes=5)
+        fill_in(
+            self,
+            retries=2,
+            retry_delay=timedelta(seconds=10),
+            execution_timeout=timedelta(minutes=5),
+        )
         self.set_upstream(last)
         over = EmptyOperator(task_id=f"{self.task_id}.over", trigger_rule=TriggerRule.NONE_FAILED)
         over.set_upstream([*last, self])

@@ -172,7 +172,7 @@ class SlaOperator(BaseOperator):
         self.node = node
         self.workflow = current_workflow()
         self.workflow.watchers.append(self)
-        keep_watching(self, kwargs)
+        keep_watching(self)
         _keep_out_of_run_state(self, task_id)
 
     def execute(self, context: Context, event: dict[str, Any] | None = None) -> None:

@@ -71,7 +71,7 @@ class SubWorkflowGroup(WorkflowTasks):
         done.set_upstream(self.ends)
         parent, node = self.caller
         for task in (start, done):
-            task.join(parent, given={})
+            task.join(parent)
         parent.add(node, self.calling_step, done.task_id)
         parent.add_group(node, self)
 

@@ -48,10 +48,17 @@ def caller() -> Location:
     return Location(Path(frame.f_code.co_filename), frame.f_lineno)
 
 
+def is_in_workflow() -> bool:
+    return _open_workflow.get(None) is not None
+
+
 def current_workflow() -> "WorkflowTasks":
     workflow = _open_workflow.get(None)
     if workflow is None:
-        raise RuntimeError("Oozie's operators must be made inside `with Workflow(...)`.")
+        raise RuntimeError(
+            "A control node, an SLA or a SubWorkflowGroup must be made inside "
+            "`with Workflow(...)`. Only an action's operator works without one."
+        )
     return workflow
 
 

@@ -188,9 +188,7 @@ class NodeTask:
     def _describe(self, outcome: Outcome) -> str:
         if outcome.status == "KILLED":
             return f"`{self.name}` was stopped, because the job has ended."
-        cause = outcome.error_message or f"its sub-workflow ended {outcome.external_status}"
-        if outcome.error_code and outcome.error_code not in cause:
-            cause = f"{outcome.error_code}: {cause}"
+        cause = outcome.cause
         if outcome.status == "FAILED":
             return f"`{self.name}` fails the job. {cause}"
         return f"`{self.name}` takes its error transition to `{outcome.transition}`. {cause}"

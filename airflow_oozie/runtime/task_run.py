@@ -24,7 +24,7 @@ from airflow_oozie.state.ledger import Entry, Ledger, RunLedger
 from airflow_oozie.state.run_state import RunState
 from airflow_oozie.state.slots import ConcurrencySlots
 from airflow_oozie.state.store import LedgerError, RunId
-from airflow_oozie.workflow.job import Job, JobRun, Submitted
+from airflow_oozie.workflow.job import Job, JobRun, Submitted, Values
 from airflow_oozie.workflow.sealing import printable
 
 # A task's process can linger for a heartbeat, and Airflow fails one that is queued again by then.
@@ -34,10 +34,10 @@ _FIRST_VERSIONS_CAPTURES = "oozie_secret_captured_"
 
 def is_in_process(context: Context) -> bool:
     """Whether `dag.test()` or `airflow-oozie run` is running the DAG, with no scheduler."""
-    return _is_dag_test(context) or bool(option("wait_until"))
+    return is_dag_test(context) or bool(option("wait_until"))
 
 
-def _is_dag_test(context: Context) -> bool:
+def is_dag_test(context: Context) -> bool:
     return getattr(context["dag_run"], "triggering_user_name", None) == "dag_test"
 
 
@@ -127,6 +127,9 @@ class TaskRun:
         }
         for name in conf.get(run_control.SECRETS_KEY, ()):
             overrides[name] = Secret(run_control.submitted_variable(*self.id, name))
+        return self.job_run_with(job, overrides)
+
+    def job_run_with(self, job: Job, overrides: Values) -> JobRun:
         return JobRun(
             job,
             backend=current_backend(),
@@ -166,7 +169,7 @@ class TaskRun:
     def _opened_entry(self) -> RunEntry:
         """An entry with another start is of a deleted run, or of this one before a clear."""
         entry = self.ledger.entry()
-        if (entry is None or entry.start != self.dag_run.start_date) and _is_dag_test(self.context):
+        if (entry is None or entry.start != self.dag_run.start_date) and is_dag_test(self.context):
             from airflow_oozie.state.airflow.listener import open_here
 
             open_here(*self.id)

@@ -72,6 +72,8 @@ class TryStamp:
     clear_number: int = 0
     try_number: int = 0
     max_tries: int = 0
+    run_start: datetime | None = None
+    """The run's `start_date`, for an action in a plain DAG, whose run no scheduler opens."""
 
 
 @dataclass(frozen=True, kw_only=True)

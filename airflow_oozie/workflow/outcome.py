@@ -38,6 +38,14 @@ class Outcome:
     child: Mapping[str, Any] | None = None
     """The result of a sub-workflow that ran inside this node's task."""
 
+    @property
+    def cause(self) -> str:
+        """Why the node did not succeed, with the error's code."""
+        code, message = self.error_code, self.error_message
+        if not message:
+            return f"Its sub-workflow ended {self.external_status}."
+        return message if not code or code in message else f"{code}: {message}"
+
     def as_json(self) -> dict[str, Any]:
         fields = dataclasses.asdict(self).items()
         return {name: value for name, value in fields if value is not None and value is not False}

@@ -14,7 +14,7 @@ from airflow.sdk import DAG, BaseOperator
 
 from airflow_oozie import operators
 from airflow_oozie.coordinator.written import WrittenCoordinator
-from airflow_oozie.elements import Job, Retry, Sla
+from airflow_oozie.elements import Credential, Dataset, Event, Job, Retry, Sla
 from airflow_oozie.loader.live import load_folder
 from airflow_oozie.operators import (
     CoordinatorApp,
@@ -26,7 +26,12 @@ from airflow_oozie.operators import (
     airflow_settings,
 )
 from airflow_oozie.operators.action import OozieRetryPolicy
-from airflow_oozie.operators.arguments import CallArguments, TaskArguments, WorkflowArguments
+from airflow_oozie.operators.arguments import (
+    ActionTaskArguments,
+    CallArguments,
+    TaskArguments,
+    WorkflowArguments,
+)
 from tests.harness import apps
 from tests.harness.command import call, diagnostics
 from tests.harness.dags import anatomy, generated_dag
@@ -91,6 +96,10 @@ def test_the_operators_page_is_current():
 def test_the_shared_arguments_match_their_classes():
     refused = {"task_id", "trigger_rule", "retry_policy", "sla"}
     assert TaskArguments.__annotations__.keys() == named_parameters(BaseOperator).keys() - refused
+    assert ActionTaskArguments.__annotations__.keys() - TaskArguments.__annotations__.keys() == {
+        "trigger_rule",
+        "retry_policy",
+    }
     assert WorkflowArguments.__annotations__.keys() == named_parameters(Workflow).keys() - {"job"}
     assert CallArguments.__annotations__.keys() == named_parameters(SubWorkflowGroup).keys()
     fields = {field.name for field in dataclasses.fields(WrittenCoordinator)}
@@ -130,7 +139,7 @@ def test_mypy_rejects_each_wrong_argument_and_accepts_converted_files(estate, tm
     opening = ["from typing import Any", "from airflow_oozie import operators", "anything: Any"]
     out = tmp_path / "out"
     assert call("convert", estate, "-o", out).status == 0
-    guide = {f"guide_{n}.py": block("guides/writing.md", "python", n) for n in range(2)}
+    guide = {f"guide_{n}.py": block("guides/writing.md", "python", n) for n in range(3)}
     apps.write(out, {"calls.py": "\n".join([*opening, *(text for text, _ in cases)]), **guide})
     files = [*out.glob("*.py"), *out.glob("oozie_shared/*.py")]
     assert any("as_sub_workflow" in file.read_text() for file in files)
@@ -157,6 +166,32 @@ def test_an_operators_own_arguments_stay(given):
     assert {name: getattr(task, name) for name in given} == given
 
 
+def test_retry_settings_in_default_args_reach_every_task():
+    given = {"retries": 4, "retry_delay": timedelta(minutes=3), "retry_exponential_backoff": 2}
+    given |= {"execution_timeout": timedelta(hours=1)}
+    logs = Dataset(
+        name="logs",
+        frequency="1440",
+        initial_instance=DAILY["start"],
+        timezone="UTC",
+        uri_template="/logs/${DAY}",
+    )
+    read = Event(name="in", dataset="logs", instances=["${coord:current(0)}"])
+    with (
+        DAG("own", default_args=given) as dag,
+        airflow_settings(on_failure=[print]),
+        CoordinatorApp(**DAILY, datasets=[logs], inputs=[read]),
+        Workflow(),
+    ):
+        with SubWorkflowGroup(group_id="call", ok="end", error="end"):
+            EndOperator(task_id="end")
+        SlaOperator(task_id="sla", sla=Sla(nominal_time="x", should_end="1"))
+        EndOperator(task_id="end")
+    assert {"wait_for_in", "admit", "call.done", "sla", "notify_failure"} <= set(dag.task_ids)
+    for task in dag.tasks:
+        assert {name: getattr(task, name) for name in given} == given, task.task_id
+
+
 def test_the_settings_fill_in_only_what_was_not_given():
     task = pig(DAG("own", default_args={"priority_weight": 1}))
     assert (task.priority_weight, task.pool) == (1, "edge")
@@ -174,6 +209,49 @@ def test_the_settings_fill_in_only_what_was_not_given():
 def test_an_argument_that_cannot_apply_is_refused(given, said):
     with pytest.raises((TypeError, ValueError), match=said):
         pig(**given)
+    with pytest.raises((TypeError, ValueError), match=said):
+        pig(DAG("own", default_args=given))
+
+
+@pytest.mark.parametrize(
+    ("given", "said"),
+    [
+        ({"ok": "end"}, "needs `ok` and `error`"),
+        ({"ok": "end", "error": "end", "job": Job()}, "cannot take `job`"),
+        ({"ok": "end", "error": "end", "properties": {}}, "cannot take `properties`"),
+        ({"ok": "end", "error": "end", "credentials": {"a": Credential(type="hcat")}}, "be names"),
+    ],
+)
+def test_a_workflow_refuses_the_arguments_of_a_plain_dag(given, said):
+    with pytest.raises(TypeError, match=said), DAG("own"), Workflow():
+        PigOperator(task_id="a", script="a.pig", **given)
+
+
+@pytest.mark.parametrize(
+    ("given", "said"),
+    [
+        ({"error": "fail"}, "cannot take `error`"),
+        ({"retry": Retry(max="1")}, "cannot take `retry`"),
+        ({"credentials": ["hcat"]}, "each `Credential` by its name"),
+        ({"properties": {"limit": 3}}, "`limit` in `properties` must be text"),
+    ],
+)
+def test_a_plain_dag_refuses_the_arguments_of_a_workflow(given, said):
+    with pytest.raises(TypeError, match=said), DAG("own"):
+        PigOperator(task_id="a", script="a.pig", **given)
+
+
+def test_a_plain_dag_keeps_airflows_own_arguments():
+    given = {"retries": 0, "trigger_rule": "one_failed", "retry_policy": OozieRetryPolicy()}
+    with DAG("own", default_args={"retry_delay": timedelta(hours=1)}):
+        task = PigOperator(task_id="a", script="a.pig", **given)
+    assert {name: getattr(task, name) for name in given} == given
+    assert task.retry_delay == timedelta(hours=1)
+
+
+def test_an_action_cannot_be_mapped():
+    with pytest.raises(TypeError, match="cannot be mapped"), DAG("own"):
+        PigOperator.partial(task_id="a").expand(script=["a.pig", "b.pig"])
 
 
 def test_an_sla_task_keeps_its_own_retries():

@@ -73,7 +73,7 @@ class MemoryDatabase:
         given = {"state": "queued", "run_type": kind, "created_at": now, "queued_at": now}
         given |= {"run_after": fields.get("logical_date") or now, **fields}
         row = RunRow(id=next(self._ids), dag_id=dag_id, run_id=run_id, **given)
-        record = self.records_at_creation[row.key] = self.records[dag_id]
+        record = self.records_at_creation[row.key] = self.records.get(dag_id)
         self.rows[row.key] = row
         self.task_rows[row.key] = dict.fromkeys(task_ids or record.task_ids(), TaskRow(state=None))
         return row

@@ -22,6 +22,7 @@ from airflow.triggers.base import TaskSuccessEvent
 from airflow_oozie.loader.live import load_folder
 from airflow_oozie.operators.workflow import workflow_of
 from airflow_oozie.runtime.action_task import TryAgain
+from airflow_oozie.runtime.plain_task import ActionFailed
 from airflow_oozie.state import housekeeping
 from airflow_oozie.state.run_life import RunKeeper
 from airflow_oozie.state.status import GREEN
@@ -238,4 +239,5 @@ _STATES = {
     AirflowRescheduleException: "up_for_reschedule",
     TaskDeferred: "deferred",
     TryAgain: "up_for_retry",
+    ActionFailed: "up_for_retry",
 }

@@ -1,7 +1,8 @@
 """The private names of Airflow's that other packages need. Check these first on a new release."""
 
-from collections.abc import Collection
+from collections.abc import Mapping
 from pathlib import Path
+from typing import Any
 
 from airflow.listeners import hookimpl as hookimpl
 from airflow.models.taskinstance import TaskInstance as TaskInstance
@@ -21,6 +22,6 @@ def airflow_redact(text: str) -> object:
     return secrets_masker.redact(text)
 
 
-def given_arguments(task: object) -> Collection[str]:
-    """The names of the arguments that an operator was made with, also through `default_args`."""
-    return getattr(task, "_BaseOperator__init_kwargs", ())
+def given_arguments(task: object) -> Mapping[str, Any]:
+    """Gives the arguments that an operator was made with, also through `default_args`."""
+    return getattr(task, "_BaseOperator__init_kwargs", {})

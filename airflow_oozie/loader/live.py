@@ -23,7 +23,7 @@ from airflow_oozie.converter.discover.settings import FILE_NAME
 from airflow_oozie.core import paths
 from airflow_oozie.core.diagnostics import render, shown
 from airflow_oozie.loader.build import build_dag
-from airflow_oozie.loader.page import listings, page, warnings
+from airflow_oozie.loader.page import listings, page, steady_diagnostics, warnings
 from airflow_oozie.operators.airflow_block import apply, loaded_with_settings
 from airflow_oozie.operators.workflow import workflow_of
 
@@ -118,6 +118,7 @@ def _dag(application: Application, estate: Estate) -> DAG:
     assert workflow is not None
     workflow.sources = [text for _, language, text in texts if language == "xml"]
     workflow.warnings = warnings(application, estate.root)
+    workflow.warning_codes = sorted({found.code.name for found in steady_diagnostics(application)})
     return dag
 
 

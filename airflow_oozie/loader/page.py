@@ -7,7 +7,7 @@ from pathlib import Path
 from airflow_oozie.converter.compile import Application
 from airflow_oozie.converter.read.job_input import JobInput
 from airflow_oozie.coordinator.codes import NO_RESUME_POINT, RESUMES_NOW
-from airflow_oozie.core.diagnostics import render, shown
+from airflow_oozie.core.diagnostics import Diagnostic, render, shown
 from airflow_oozie.core.files.configuration import values
 from airflow_oozie.secrets.vault import MASK, Secret
 
@@ -28,10 +28,13 @@ def page(application: Application, root: Path, texts: Iterable[tuple[str, str, s
 
 
 def warnings(application: Application, root: Path) -> str:
-    # These change with the clock, and would make a new DAG version every period.
+    return "\n".join(render(found, root) for found in steady_diagnostics(application))
+
+
+def steady_diagnostics(application: Application) -> list[Diagnostic]:
+    """Leaves out those that change with the clock, and would make a new DAG version each period."""
     timely = (NO_RESUME_POINT, RESUMES_NOW)
-    steady = (found for found in application.diagnostics if found.code not in timely)
-    return "\n".join(render(found, root) for found in steady)
+    return [found for found in application.diagnostics if found.code not in timely]
 
 
 def listings(application: Application, root: Path) -> Iterator[tuple[str, str, str]]:

@@ -342,8 +342,9 @@ class Workflow(WorkflowTasks):
         )
         self.top = self
         self.sources: Sequence[str] = ()
+        self.warning_codes: Sequence[str] = ()
         self.warnings = ""
-        """With `sources`, what the loader of a dropped-in job gives its pages."""
+        """The loader of a dropped-in job sets these three, for its pages."""
         self.submitter: Submitter | None = None
 
     @property
@@ -360,6 +361,7 @@ class Workflow(WorkflowTasks):
                 rewrite=self.job.rewrite,
                 sources=self.sources,
                 warnings=self.warnings,
+                warning_codes=self.warning_codes,
             ),
             coordinator=self.submitter.deployed if self.submitter else None,
         )

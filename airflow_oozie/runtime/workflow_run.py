@@ -40,7 +40,9 @@ class Deployed:
         return WorkflowSnapshot(
             outline=self.outline,
             frozen=frozen.freeze((job, self.definition)),
-            listing=dataclasses.replace(self.listing, properties=shown, warnings=""),
+            listing=dataclasses.replace(
+                self.listing, properties=shown, warnings="", warning_codes=()
+            ),
         )
 
 

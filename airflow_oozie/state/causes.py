@@ -1,14 +1,14 @@
 """Finds the action that caused a job's failure, for the pages and for the notifiers."""
 
-from collections.abc import Mapping
+from collections.abc import Callable
 from dataclasses import dataclass, replace
-from typing import Any
 
+from airflow_oozie.state.in_task_workflows import InTaskWorkflow
 from airflow_oozie.state.run_state import RunState
 from airflow_oozie.workflow.graph import reachable
 from airflow_oozie.workflow.layout import Layout
-from airflow_oozie.workflow.model import End, Kill, Step
-from airflow_oozie.workflow.outcome import Outcome
+from airflow_oozie.workflow.model import End, Step
+from airflow_oozie.workflow.progress import Progress
 
 
 @dataclass(frozen=True)
@@ -19,15 +19,51 @@ class Cause:
     message: str
     later: tuple[str, ...] = ()
     """The handlers that failed after it."""
+    code: str | None = None
+    """The code under which the troubleshooting page explains the failure, if it does."""
     is_kill: bool = False
     """Whether `node` is a sub-workflow's kill node, which it reached with no action in error."""
     kill_messages: tuple[tuple[str, str], ...] = ()
     """The path and kill message of each sub-workflow that ended over this, innermost first."""
 
 
+@dataclass(frozen=True)
+class _Searched:
+    """A workflow, whether its nodes are tasks or it runs inside one task."""
+
+    progress: Progress
+    task_id: Callable[[str], str]
+    child: Callable[[str], "_Searched | None"]
+
+
 def first_failure(state: RunState, workflow: Layout) -> Cause | None:
-    """Not an error that the workflow got over, and not that of a handler which failed as well."""
-    progress, graph = state.progress(workflow), workflow.graph
+    """Finds the failure that ended a workflow, in whichever of its sub-workflows that lies.
+
+    An error that the workflow got over is not the cause, and nor is that of a handler.
+    """
+    return _first_failure(_drawn(state, workflow))
+
+
+def _drawn(state: RunState, workflow: Layout) -> _Searched:
+    def child(node: str) -> _Searched | None:
+        if group := workflow.groups.get(node):
+            return _drawn(state, group) if state.has_started(group) else None
+        task_id = workflow.exit_id(node)
+        return _in_task(InTaskWorkflow.of_task(state, task_id), task_id)
+
+    return _Searched(state.progress(workflow), workflow.exit_id, child)
+
+
+def _in_task(workflow: InTaskWorkflow | None, task_id: str) -> _Searched | None:
+    if workflow is None:
+        return None
+    return _Searched(
+        workflow.progress, lambda _: task_id, lambda node: _in_task(workflow.child(node), task_id)
+    )
+
+
+def _first_failure(workflow: _Searched) -> Cause | None:
+    progress, graph = workflow.progress, workflow.progress.graph
     outcomes = ((name, progress.outcome(name)) for name in progress.entered)
     failed = {name: o for name, o in outcomes if o and o.status in ("ERROR", "FAILED")}
     failed = {name: o for name, o in failed.items() if not isinstance(graph.nodes[name], End)}
@@ -48,57 +84,23 @@ def first_failure(state: RunState, workflow: Layout) -> Cause | None:
         return None
     name = next(filter(is_fatal, candidates), candidates[-1])
     later = tuple(n for n in in_order[in_order.index(name) + 1 :] if n not in ordinary)
-    group, child = workflow.groups.get(name), failed[name].child
-    if group and state.has_started(group):
-        inner = first_failure(state, group) or _at_kill_node(child, workflow.exit_id(name))
+    outcome, child = failed[name], workflow.child(name)
+    # A child that has not ended was stopped from outside, as by a timeout.
+    inner = child and child.progress.ending and (_first_failure(child) or _at_kill_node(child))
+    if inner:
+        kills = [(f"{name}/{path}", message) for path, message in inner.kill_messages]
+        cause = replace(inner, node=f"{name}/{inner.node}", kill_messages=tuple(kills))
     else:
-        inner = _in_child(child, workflow.exit_id(name))
-    if inner is None:
-        return Cause(name, workflow.exit_id(name), _message(failed[name]), later)
-    return replace(_seen_by_caller(name, child, inner), later=later)
+        cause = Cause(name, workflow.task_id(name), outcome.cause, code=outcome.failure_code)
+    message = ((outcome.child and outcome.child["message"]) or "").strip()
+    own = ((name, message),) if message else ()
+    return replace(cause, later=later, kill_messages=cause.kill_messages + own)
 
 
-def _message(outcome: Outcome) -> str:
-    code, message = outcome.error_code, outcome.error_message
-    if not message:
-        return f"Its sub-workflow ended {outcome.external_status}."
-    return message if not code or code in message else f"{code}: {message}"
-
-
-def _in_child(result: Mapping[str, Any] | None, task_id: str) -> Cause | None:
-    """Finds the cause in a sub-workflow that ran inside one task, which keeps only a summary."""
-    if result is None:
+def _at_kill_node(workflow: _Searched) -> Cause | None:
+    progress, name = workflow.progress, workflow.progress.ending
+    if name is None or progress.status != "KILLED":
         return None
-    failed = [action for action in result["actions"] if action["status"] in ("ERROR", "FAILED")]
-    if not failed:
-        return _at_kill_node(result, task_id)
-    name, child = failed[0]["name"], result["children"].get(failed[0]["name"])
-    cause = Cause(name, task_id, failed[0]["error_message"] or "It failed.")
-    if inner := _in_child(child, task_id):
-        cause = _seen_by_caller(name, child, inner)
-    # The summary has no graph, so it cannot tell which of several errors the child got over.
-    others = (
-        f"Then {action['name']} failed too: {action['error_message'] or 'it gave no message.'}"
-        for action in failed[1:]
-    )
-    return replace(cause, message=" ".join([cause.message, *others]))
-
-
-def _at_kill_node(result: Mapping[str, Any] | None, task_id: str) -> Cause | None:
-    for action in result["actions"] if result else ():
-        if action["type"] == Kill.type:
-            message = _kill_message(result) or "The kill node has no message."
-            return Cause(action["name"], task_id, message, is_kill=True)
-    return None
-
-
-def _seen_by_caller(node: str, result: Mapping[str, Any] | None, inner: Cause) -> Cause:
-    """Gives a cause inside the sub-workflow that `node` called, by the caller's names."""
-    kills = [(f"{node}/{path}", message) for path, message in inner.kill_messages]
-    if message := _kill_message(result):
-        kills.append((node, message))
-    return replace(inner, node=f"{node}/{inner.node}", kill_messages=tuple(kills))
-
-
-def _kill_message(result: Mapping[str, Any] | None) -> str:
-    return ((result and result["message"]) or "").strip()
+    outcome = progress.outcome(name)
+    message = ((outcome and outcome.error_message) or "").strip() or "The kill node has no message."
+    return Cause(name, workflow.task_id(name), message, is_kill=True)

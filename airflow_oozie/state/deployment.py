@@ -77,6 +77,7 @@ class Listing:
     sources: Sequence[str] = ()
     """The XML of each definition. A converted job has none."""
     warnings: str = ""
+    warning_codes: Sequence[str] = ()
 
     def source(self, kind: str, name: str | None = None) -> str | None:
         """The first definition of that kind, or the one whose root element has that name."""

@@ -9,6 +9,7 @@ import threading
 from collections.abc import Callable
 from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
 from functools import partial
+from typing import Any
 
 from airflow_oozie.actions.subworkflow import SubWorkflow
 from airflow_oozie.core.stop import StopSignal
@@ -17,8 +18,9 @@ from airflow_oozie.workflow import children, perform
 from airflow_oozie.workflow.attempts import NodeAttempts, Unfinished
 from airflow_oozie.workflow.graph import Graph
 from airflow_oozie.workflow.job import JobRun, Submitted
-from airflow_oozie.workflow.journal import LastAttempt
-from airflow_oozie.workflow.model import Decision, Definition, Step
+from airflow_oozie.workflow.journal import Journal, LastAttempt
+from airflow_oozie.workflow.layout import bare_node
+from airflow_oozie.workflow.model import Decision, Definition, Node, Step
 from airflow_oozie.workflow.outcome import KnownOutcomes, Outcome
 from airflow_oozie.workflow.perform import Attempt
 from airflow_oozie.workflow.progress import Progress
@@ -26,6 +28,7 @@ from airflow_oozie.workflow.scope import Scope, Submission
 
 _POLL_SECONDS = 5
 _OUTAGE_SECONDS = 15
+_GRAPH = "graph"
 Load = Callable[[Submission, Scope, Attempt], Definition]
 """Finds and compiles the child's definition. Raises `ActionError` or `SetupError`."""
 
@@ -34,12 +37,13 @@ def perform_child(
     load: Load, step: Step, action: SubWorkflow, scope: Scope, attempt: Attempt
 ) -> Outcome:
     """An `attempts.PerformChild`, once it is given `load`."""
-    attempt = dataclasses.replace(attempt, journal=attempt.journal.below(str(attempt.retries)))
+    attempt = dataclasses.replace(attempt, journal=child_journal(attempt.journal, attempt.retries))
     try:
         configuration = _configuration(action, scope, attempt)
         submission = children.child_submission(action, attempt.name, scope, configuration)
         submission = dataclasses.replace(submission, reruns=attempt.journal.store.reruns)
         definition = load(submission, scope, attempt)
+        attempt.journal.remember(_GRAPH, lambda: _outline(definition))
         progress = InterpretedWorkflow(definition, submission, scope.run, load, attempt).run()
     except Stopped:
         return perform.stopped()
@@ -48,6 +52,37 @@ def perform_child(
     if progress is None:
         return Outcome(status="RUNNING")
     return children.calling_outcome(step, submission.workflow_id, progress.result())
+
+
+def child_journal(caller: Journal, retries: int) -> Journal:
+    """Each try of the calling node runs a sub-workflow of its own."""
+    return caller.below(str(retries))
+
+
+def recorded_graph(journal: Journal) -> Graph | None:
+    """Gives None for a child that has not begun, or that release 0.2 ran."""
+    if (outline := journal.store.recall(journal.path, _GRAPH)) is None:
+        return None
+    nodes = {name: bare_node(kind, targets) for name, kind, targets in outline["nodes"]}
+    return Graph(outline["start"], nodes)
+
+
+def attempt_that_counts(journal: Journal, node: Node) -> LastAttempt | None:
+    """As Oozie's rerun of failed nodes did, a resume keeps only the work that succeeded."""
+    last = journal.last_attempt()
+    if last is None or not last.is_from_earlier_run:
+        return last
+    if not last.is_final or last.outcome.status != "OK":
+        return None
+    if isinstance(node, Step):
+        return LastAttempt(dataclasses.replace(last.outcome, transition=node.ok), is_final=True)
+    return last if isinstance(node, Decision) and last.outcome.transition in node.targets else None
+
+
+def _outline(definition: Definition) -> dict[str, Any]:
+    """The pages and the notifiers read no files, so the journal keeps the child's transitions."""
+    nodes = [[name, node.type, list(node.targets)] for name, node in definition.nodes.items()]
+    return {"start": definition.start, "nodes": nodes}
 
 
 def _configuration(action: SubWorkflow, scope: Scope, attempt: Attempt) -> Submitted:
@@ -138,17 +173,7 @@ class InterpretedWorkflow:
                 self._outcomes[name] = outcome
 
     def _last(self, name: str) -> LastAttempt | None:
-        """As Oozie's rerun of failed nodes did, a resume keeps only the work that succeeded."""
-        last, node = self._attempt.journal.below(name).last_attempt(), self._graph.nodes[name]
-        if last is None or not last.is_from_earlier_run:
-            return last
-        if not last.is_final or last.outcome.status != "OK":
-            return None
-        if isinstance(node, Step):
-            return LastAttempt(dataclasses.replace(last.outcome, transition=node.ok), is_final=True)
-        return (
-            last if isinstance(node, Decision) and last.outcome.transition in node.targets else None
-        )
+        return attempt_that_counts(self._attempt.journal.below(name), self._graph.nodes[name])
 
     def _attempts(self, name: str) -> NodeAttempts:
         outer = self._attempt

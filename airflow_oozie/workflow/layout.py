@@ -53,7 +53,9 @@ class Layout:
         self.definition = definition or model.Definition(
             name=outline.name,
             start=outline.start,
-            nodes={name: _bare_node(node) for name, node in outline.nodes.items()},
+            nodes={
+                name: bare_node(node.type, node.targets) for name, node in outline.nodes.items()
+            },
         )
         self.graph = Graph(outline.start, self.definition.nodes)
         self.groups = {
@@ -87,9 +89,9 @@ class Layout:
         )
 
 
-def _bare_node(node: NodeOutline) -> model.Node:
-    targets = node.targets
-    match node.type:
+def bare_node(kind: str, targets: Sequence[str]) -> model.Node:
+    """Makes a node that has its transitions, and does nothing."""
+    match kind:
         case model.End.type:
             return model.End()
         case model.Kill.type:

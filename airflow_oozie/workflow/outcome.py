@@ -46,6 +46,11 @@ class Outcome:
             return f"Its sub-workflow ended {self.external_status}."
         return message if not code or code in message else f"{code}: {message}"
 
+    @property
+    def failure_code(self) -> str | None:
+        """The code of a fault that fails the job. An action's own error is not one."""
+        return self.error_code if self.status == "FAILED" else None
+
     def as_json(self) -> dict[str, Any]:
         fields = dataclasses.asdict(self).items()
         return {name: value for name, value in fields if value is not None and value is not False}

@@ -99,20 +99,21 @@ class Progress:
         return {
             "status": self.status,
             "message": last.error_message if last and self.status == "KILLED" else None,
-            "actions": [
-                {
-                    "name": name,
-                    "type": self.graph.nodes[name].type,
-                    "status": outcome.status,
-                    "transition": outcome.transition,
-                    "error_code": outcome.error_code,
-                    "error_message": outcome.error_message,
-                    "data": outcome.data and visible(outcome.data),
-                    "retries": outcome.retries,
-                }
-                for name, outcome in outcomes.items()
-            ],
+            "actions": [self.action(name, outcome) for name, outcome in outcomes.items()],
             "children": {name: done.child for name, done in outcomes.items() if done.child},
+        }
+
+    def action(self, name: str, outcome: Outcome) -> dict[str, Any]:
+        """Gives one node's entry in `result`."""
+        return {
+            "name": name,
+            "type": self.graph.nodes[name].type,
+            "status": outcome.status,
+            "transition": outcome.transition,
+            "error_code": outcome.error_code,
+            "error_message": outcome.error_message,
+            "data": outcome.data and visible(outcome.data),
+            "retries": outcome.retries,
         }
 
     def _walk(self) -> None:

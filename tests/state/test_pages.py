@@ -4,6 +4,7 @@ from datetime import UTC, datetime, timedelta
 
 import pytest
 
+from airflow_oozie.actions.shell import Shell
 from airflow_oozie.server.api import rest
 from airflow_oozie.server.errors import OozieError
 from airflow_oozie.server.pages import views
@@ -75,11 +76,47 @@ def test_a_childs_failed_action_comes_with_the_childs_kill_message(app, reader, 
     assert buttons(page) == ["Rerun failed nodes"]
 
 
-def test_a_child_in_one_task_names_the_failure_after_one_that_it_got_over(app, reader):
-    tidy = apps.action("tidy", apps.FAILING, ok="move", error="move")
-    child = apps.workflow(tidy, apps.action("move", apps.FAILING), start="tidy")
-    page = reader.run(calling(app, IN_ONE_TASK, child).trigger().run())
-    assert "Then move failed too: FS006" in text_of(page, "banner")
+@each_kind_of_child
+def test_a_childs_cause_is_neither_an_error_that_it_got_over_nor_its_handlers(app, reader, path):
+    child = apps.workflow(
+        apps.action("tidy", apps.FAILING, ok="move", error="move"),
+        apps.action("move", apps.FAILING, error="alert"),
+        apps.action("alert", apps.FAILING, ok="fail"),
+        start="tidy",
+    )
+    why = text_of(reader.run(calling(app, path, child).trigger().run()), "why")
+    assert why.startswith("load/move failed")
+    assert "tidy" not in why
+
+
+def test_a_resumed_child_in_one_task_has_the_cause_of_its_last_run(app, reader):
+    def moving(name, **transitions):
+        move = f'<fs><move source="${{nameNode}}/{name}" target="/{name}-moved"/></fs>'
+        return apps.action(name, move, **transitions)
+
+    child = apps.workflow(moving("one", ok="two"), moving("two"), start="one")
+    run = calling(app, IN_ONE_TASK, child).trigger().run()
+    assert text_of(reader.run(run), "banner").startswith("load/one failed")
+    (app.stage.sandbox / "one").touch()
+    assert text_of(reader.run(run.resume().run()), "banner").startswith("load/two failed")
+
+
+def test_a_child_in_one_task_shows_its_nodes_while_it_runs(app, reader, monkeypatch):
+    inner = apps.workflow(apps.action("a", ok="slow"), apps.action("slow", apps.shell("true")))
+    middle = apps.workflow(
+        apps.action("a", ok="call"), apps.action("call", apps.sub_workflow("/apps/app/inner"))
+    )
+    run = calling(app, IN_ONE_TASK, middle, **{"inner/workflow.xml": inner}).trigger()
+    seen, run_shell = [], Shell.run
+
+    def looking(action, context):
+        if context.name == "slow":
+            seen.extend(texts(reader.run(run), "//table[@class='child']/tr[td]"))
+        return run_shell(action, context)
+
+    monkeypatch.setattr(Shell, "run", looking)
+    assert run.run().status == "SUCCEEDED"
+    assert seen == ["a OK call", "call RUNNING", "a OK slow", "slow RUNNING"]
 
 
 def test_an_action_that_is_named_as_its_child_shows_the_childs_xml(app, reader):

@@ -9,6 +9,7 @@ from typing import Any
 import javaproperties
 
 from airflow_oozie import el
+from airflow_oozie.actions.subworkflow import SubWorkflow
 from airflow_oozie.core import ids
 from airflow_oozie.el.expressions import evaluate_partly
 from airflow_oozie.secrets.vault import visible
@@ -17,6 +18,7 @@ from airflow_oozie.server.jobs import formats
 from airflow_oozie.server.jobs.runs import Run
 from airflow_oozie.state import run_control
 from airflow_oozie.state.entries import InputEntry, NodeEntry
+from airflow_oozie.state.in_task_workflows import InTaskWorkflow
 from airflow_oozie.state.status import Facts, job_status, read_facts
 from airflow_oozie.workflow.children import FAILED_NODES, SKIPPED_NODES
 from airflow_oozie.workflow.layout import Layout
@@ -101,6 +103,20 @@ class WorkflowJob:
             child = WorkflowJob(self.run, (self, name))
             yield child
             yield from child.children()
+
+    def results_in_tasks(self) -> dict[str, Mapping[str, Any]]:
+        """Gives what each sub-workflow that is not a task group has done so far, by its caller."""
+        found: dict[str, Mapping[str, Any]] = {}
+        for node in self.nodes:
+            if node.type != SubWorkflow.tag or node.name in self.layout.groups:
+                continue
+            if node.outcome.child:
+                found[node.name] = node.outcome.child
+            elif node.status in _UNDER_WAY.values() and (
+                child := InTaskWorkflow.of_task(self.run.state, node.task_id)
+            ):
+                found[node.name] = child.result()
+        return found
 
     def is_kept(self, node: NodeRun) -> bool:
         """Whether an action's outcome is from before the run was last cleared."""

@@ -1,6 +1,5 @@
 """Where each application stands: its state, its last and next run, and how far it is behind."""
 
-import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
@@ -26,8 +25,6 @@ STATES = (
     "idle",
 )
 """The states, with those that most need attention first."""
-_REFUSED_CHILD = re.compile(rf"^\S.* \[{CHILD_REFUSED.name}(,.*)?\]$", re.MULTILINE)
-"""A record has its warnings as text, where each first line ends with its code."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -90,7 +87,7 @@ def _standing(
             overdue = settings.count_due(schedule, now, record.history)
     holes = _holes(record, unfinished) if record and deployment.may_list_runs else {}
     facts = {
-        "broken": _REFUSED_CHILD.search(deployment.record.listing.warnings),
+        "broken": CHILD_REFUSED.name in deployment.record.listing.warning_codes,
         "paused": deployment.dag["is_paused"],
         "not scheduling": hold,
         "failing": last and last.state == "failed",

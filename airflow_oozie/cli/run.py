@@ -20,6 +20,7 @@ from airflow_oozie.converter.plan.model import DagPlan
 from airflow_oozie.core import paths
 from airflow_oozie.core.diagnostics import Refusal
 from airflow_oozie.core.files.configuration import values
+from airflow_oozie.core.manual import entry_of, manual_folder
 from airflow_oozie.errors import SetupError
 from airflow_oozie.standalone.session import private_airflow
 
@@ -83,6 +84,8 @@ def print_result(result: Mapping[str, Any]) -> None:
         failure = action["error_message"] if action["status"] != "OK" else None
         print(f"{action['name']:{width}}  {action['status']:6}  {to}  {failure or ''}".rstrip())
     print(f"{result['status']}: {result['message']}" if result["message"] else result["status"])
+    for code in sorted({a["error_code"] for a in result["actions"] if a["status"] == "FAILED"}):
+        print(f"What to do about {code}: {manual_folder()}/{entry_of(code)}", file=sys.stderr)
 
 
 def _run_workflow(dag: DagPlan | Path, conf: Mapping[str, str], args: argparse.Namespace) -> int:

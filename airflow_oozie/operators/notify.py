@@ -11,6 +11,7 @@ from airflow.sdk import BaseOperator, Context, TriggerRule
 from airflow_oozie.errors import SetupError
 from airflow_oozie.operators.arguments import fill_in
 from airflow_oozie.runtime import notifiers
+from airflow_oozie.runtime.node_task import where_to_read
 from airflow_oozie.runtime.task_run import TaskRun
 from airflow_oozie.runtime.workflow_run import Deployed, WorkflowRun
 from airflow_oozie.state.causes import first_failure
@@ -65,6 +66,7 @@ def _explain(workflow: WorkflowRun, deployed: Deployed) -> tuple[str, str]:
         for reason in reasons_for_giving_up(state, outline):
             return f"is {reason.status}", reason.message
     elif state.progress(layout).status != "SUCCEEDED" and (cause := first_failure(state, layout)):
-        return f"failed at {cause.node}", cause.message
+        advice = [where_to_read(cause.code)] if cause.code else []
+        return f"failed at {cause.node}", "\n".join([cause.message, *advice])
     ending = state.outcome(layout.end_id)
     return "failed", (ending and ending.error_message) or "A task beside the workflow failed."

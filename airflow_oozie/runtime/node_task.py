@@ -6,11 +6,13 @@ from contextlib import suppress
 from functools import cached_property, partial
 from typing import NoReturn, Self
 
+from airflow.configuration import conf
 from airflow.sdk import Context
 from airflow.sdk.exceptions import AirflowFailException, AirflowRuntimeError, AirflowSkipException
 
 from airflow_oozie.converter.late_child import load_child
 from airflow_oozie.core.backend import LOST
+from airflow_oozie.core.manual import address_of
 from airflow_oozie.core.stop import StopSignal
 from airflow_oozie.errors import SecretsOutage, SetupError, outdated
 from airflow_oozie.runtime import concurrency
@@ -194,8 +196,15 @@ class NodeTask:
         return f"`{self.name}` takes its error transition to `{outcome.transition}`. {cause}"
 
 
+def where_to_read(code: str) -> str:
+    """Without `[api] base_url`, the link is a path on Airflow's API server."""
+    return f"What to do about {code}: {address_of(code, conf.get('api', 'base_url', fallback=''))}"
+
+
 def show(run: TaskRun, outcome: Outcome) -> None:
     """Copies an outcome to an XCom. A site's XCom backend must not cost the node its result."""
+    if outcome.failure_code:
+        run.task.log.info("%s", where_to_read(outcome.failure_code))
     data = outcome.data and {printable(k): printable(v) for k, v in visible(outcome.data).items()}
     try:
         shown = dataclasses.replace(outcome, data=data).as_json()

@@ -6,7 +6,7 @@ from collections.abc import Awaitable, Callable
 
 import anyio
 from fastapi import FastAPI, Request, Response
-from fastapi.responses import HTMLResponse, JSONResponse
+from fastapi.responses import FileResponse, HTMLResponse, JSONResponse
 
 from airflow_oozie import __version__, el
 from airflow_oozie.coordinator.errors import CoordinatorError
@@ -17,7 +17,7 @@ from airflow_oozie.secrets.vault import Vault
 from airflow_oozie.server.api import doctor, handover, range_reruns, rest
 from airflow_oozie.server.caller import ApiCaller
 from airflow_oozie.server.errors import OozieError
-from airflow_oozie.server.pages import overview, rendering, views
+from airflow_oozie.server.pages import manual, overview, rendering, views
 
 LARGEST_REQUEST = 1024 * 1024
 
@@ -127,6 +127,17 @@ def _button(serve: Callable[[ApiCaller, rest.Query], object]) -> Handler:
     return handle
 
 
+def _manual(request: Request) -> Response:
+    """The manual reveals no job, so a link from a log or a mail needs no login."""
+    name, headers = request.path_params["name"], {"Content-Security-Policy": rendering.POLICY}
+    if name not in manual.manual_files():
+        missing = rendering.empty("That file is not part of the manual. Look for it in the source.")
+        return HTMLResponse(missing, 404, headers)
+    if name.endswith(".png"):
+        return FileResponse(manual.manual_files()[name])
+    return HTMLResponse(manual.page(name), 200, headers)
+
+
 def _constant(value: object) -> Handler:
     """For the answers that reveal no job. Oozie's client asks for them before it logs in."""
 
@@ -163,3 +174,4 @@ app.add_route("/view/applications", _page(overview.page))
 app.add_route("/view/dag", _page(views.dag))
 app.add_route("/view/run", _page(views.run))
 app.add_route("/view/rerun", _button(views.rerun), ["PUT"])
+app.add_route("/manual/{name:path}", _manual)

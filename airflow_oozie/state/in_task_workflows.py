@@ -25,10 +25,10 @@ class _StoredJournal(JournalStore):
 
     def last_attempt(self, path: str) -> LastAttempt | None:
         entry = self._entry(path)
+        if entry.outcome is None:
+            return None
         is_earlier = entry.child_reruns < self.reruns
-        return entry.outcome and LastAttempt(
-            entry.outcome, entry.is_final, is_from_earlier_run=is_earlier
-        )
+        return LastAttempt(entry.outcome, entry.is_final, is_from_earlier_run=is_earlier)
 
     def recall(self, path: str, name: str) -> Any:
         entry = self._entry(path)

@@ -119,6 +119,7 @@ def test_an_installed_copy_runs_the_pig_example(tmp_path):
     # Only the package itself may be built: everything else must come as a wheel.
     run(*install, "--only-binary", ":all:", "--no-binary", "airflow-oozie", requirement)
 
+    assert any(tmp_path.glob("environment/lib/*/site-packages/airflow_oozie/manual/index.md"))
     [example] = tmp_path.glob("environment/lib/*/site-packages/airflow_oozie/examples/log-report")
     shutil.copytree(example / "sample-storage", tmp_path / "sandbox")
     assert run("environment/bin/airflow-oozie", "run", example).endswith("SUCCEEDED\n")

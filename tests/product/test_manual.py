@@ -8,10 +8,14 @@ import subprocess
 import sys
 from pathlib import Path
 
+import lxml.html
 import pytest
+from fastapi.testclient import TestClient
 
 from airflow_oozie.core.backend import LOST
+from airflow_oozie.core.manual import address_of
 from airflow_oozie.errors import SetupError
+from airflow_oozie.server.app import app
 from tests.harness import apps
 from tests.product.test_docs import ROOT, page
 from tests.product.test_names import MODULES
@@ -48,9 +52,20 @@ def codes_that_fail_a_job():
                 yield part.value
 
 
-def test_troubleshooting_lists_the_codes_that_fail_a_job():
-    table = page("troubleshooting.md").partition("## Error codes")[2]
-    assert set(re.findall(r"^\| `(\w+)` \|", table, re.MULTILINE)) == set(codes_that_fail_a_job())
+def test_each_code_that_fails_a_job_links_to_its_own_entry():
+    codes, server = set(codes_that_fail_a_job()), TestClient(app)
+    [address] = {address_of(code, "").removeprefix("/oozie").partition("#")[0] for code in codes}
+    shown = lxml.html.fromstring(server.get(address).text)
+    entries = {cell.find("a").get("id"): cell.text_content() for cell in shown.xpath("//td[a/@id]")}
+    assert entries == {address_of(code, "").partition("#")[2]: code for code in codes}
+
+
+def test_the_server_shows_the_manuals_pages_and_images_and_no_other_file():
+    server = TestClient(app)
+    assert "<table>" in server.get("/manual/guides/runs.md").text
+    assert server.get("/manual/images/killed.png").headers["content-type"] == "image/png"
+    for name in ("absent.md", "..%2FREADME.md", "guides"):
+        assert server.get(f"/manual/{name}").status_code == 404
 
 
 def build_site(root, site):

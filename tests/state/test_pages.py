@@ -119,6 +119,22 @@ def test_a_child_in_one_task_shows_its_nodes_while_it_runs(app, reader, monkeypa
     assert seen == ["a OK call", "call RUNNING", "a OK slow", "slow RUNNING"]
 
 
+@each_kind_of_child
+def test_a_fault_links_to_its_entry_from_the_banner_and_its_node(app, reader, path):
+    child = apps.workflow(apps.action("a", apps.mkdir("${wf:id() / 2}")))
+    page = reader.run(calling(app, path, child).trigger().run())
+    entry = "/oozie/manual/troubleshooting.md#EL_ERROR"
+    assert page.xpath("//*[@class='why']/a[@class='code']/@href") == [entry]
+    assert page.xpath("//td/a[@class='code']/@href") == [entry]
+
+
+def test_a_task_that_fails_the_job_logs_the_address_of_its_codes_entry(app, reader, monkeypatch):
+    monkeypatch.setenv("AIRFLOW__API__BASE_URL", "https://airflow.example.org/")
+    app.deploy(apps.workflow(apps.action("a", apps.mkdir("${wf:id() / 2}")))).trigger().run()
+    address = "https://airflow.example.org/oozie/manual/troubleshooting.md#EL_ERROR"
+    assert f"What to do about EL_ERROR: {address}" in reader.logs["a"]
+
+
 def test_an_action_that_is_named_as_its_child_shows_the_childs_xml(app, reader):
     run = calling(app, DRAWN, checking("load")).trigger().run()
     parent, child = texts(reader.run(run), "//details[starts-with(@id, 'source')]/pre")

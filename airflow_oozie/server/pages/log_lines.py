@@ -14,6 +14,7 @@ _SOUNDS_BAD = re.compile(r"(?i)\bcannot\b|can't|could not|unable to|\bfailed\b")
 _IS_CHATTER = re.compile(r"(?:[\d/:,.T -]|\[[^\]]*\])*(?:DEBUG|INFO|WARN|WARNING)\b")
 _SAYS_NOTHING = re.compile(
     r'\s*(at [\w.$/<>]+\(|\.\.\. \d+ more|File ".*", line \d|$)|.*(exit code|0 failed|Failed=0)'
+    r"|What to do about \w+: "
 )
 _WRAPPERS = re.compile(r"^.*(?:Exception|Error|ERROR \d+|\[Error \d+\]): ")
 _MOST, _LONGEST = 4, 400

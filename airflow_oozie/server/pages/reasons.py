@@ -11,6 +11,7 @@ from airflow_oozie.server.jobs.coordinator_action import CoordinatorAction
 from airflow_oozie.server.jobs.runs import Run
 from airflow_oozie.server.jobs.workflow_job import NodeRun, WorkflowJob
 from airflow_oozie.state.causes import first_failure
+from airflow_oozie.state.store import LedgerError
 from airflow_oozie.workflow.graph import reachable
 
 _MARKED = "It was marked in Airflow before it had ended."
@@ -49,6 +50,8 @@ class Reason:
     details: list[str] = field(default_factory=list)
     task_id: str | None = None
     """The task whose log says more."""
+    code: str | None = None
+    """The code under which the troubleshooting page explains the failure."""
     waits: list[Wait] = field(default_factory=list)
     kill_messages: list[tuple[str, str]] = field(default_factory=list)
     """The user's own messages, each with a label, and the innermost sub-workflow's first."""
@@ -67,7 +70,7 @@ class Reason:
 def reason(workflow: WorkflowJob, action: CoordinatorAction | None) -> Reason | None:
     run = workflow.run
     if (action or workflow).status and run.damage:
-        return Reason(run.damage)
+        return Reason(run.damage, code=LedgerError("").code)
     if not run.is_over and (found := _why_not_running(run)):
         return found
     if (action or workflow).status == "KILLED" and workflow.facts.was_killed:
@@ -130,9 +133,8 @@ def _why_failed(workflow: WorkflowJob) -> Reason:
         return _unfinished(workflow)
     cause = first_failure(workflow.run.state, workflow.layout)
     if cause is None and ending.status == "FAILED":
-        return Reason(
-            ending.outcome.error_message or f"{ending.name} failed.", task_id=ending.task_id
-        )
+        text = ending.outcome.error_message or f"{ending.name} failed."
+        return Reason(text, task_id=ending.task_id, code=ending.outcome.failure_code)
     own = [("Kill message", (ending.outcome.error_message or "").strip())]
     if cause is None:
         text = f"It reached the kill node {ending.name} with no action in error."
@@ -155,7 +157,9 @@ def _why_failed(workflow: WorkflowJob) -> Reason:
         "of this failure."
         for node in _handlers_kept(workflow, cause.node.partition("/")[0])
     ]
-    return Reason(text, [cause.message, *later, *kept], cause.task_id, kill_messages=kills)
+    return Reason(
+        text, [cause.message, *later, *kept], cause.task_id, cause.code, kill_messages=kills
+    )
 
 
 def _handlers_kept(workflow: WorkflowJob, failed: str) -> list[NodeRun]:
@@ -177,7 +181,7 @@ def _unfinished(workflow: WorkflowJob) -> Reason:
     state, end_id = workflow.run.state, workflow.layout.end_id
     stored = state.outcome(end_id) if state.states.get(end_id) == "failed" else None
     if stored and stored.error_message:
-        return Reason(stored.error_message, task_id=end_id)
+        return Reason(stored.error_message, task_id=end_id, code=stored.failure_code)
     if workflow.progress.status == "SUCCEEDED":
         return Reason(
             "It reached its end, but a later task failed or the run was marked as failed."

@@ -10,6 +10,7 @@ from urllib.parse import quote, urlencode
 import jinja2
 from markupsafe import Markup
 
+from airflow_oozie.core.manual import address_of
 from airflow_oozie.core.markup import prose
 from airflow_oozie.server.caller import ApiCaller
 from airflow_oozie.server.errors import OozieError
@@ -25,7 +26,7 @@ _SCRIPT = "".join(
 _SCRIPT_DIGEST = base64.b64encode(hashlib.sha256(_SCRIPT.encode()).digest()).decode()
 POLICY = (
     f"default-src 'none'; style-src 'unsafe-inline'; script-src 'sha256-{_SCRIPT_DIGEST}'; "
-    "connect-src 'self'; frame-ancestors 'self'"
+    "connect-src 'self'; img-src 'self'; frame-ancestors 'self'"
 )
 
 
@@ -44,16 +45,20 @@ _templates = jinja2.Environment(
 _templates.globals.update(
     script=Markup(_SCRIPT), flow_style=Markup(drawing.STYLE), quote=quote, urlencode=urlencode
 )
+_templates.globals.update(address_of=address_of)
 _templates.filters.update(minute=minute, second=second, prose=prose)
 
 
+def template(name: str) -> jinja2.Template:
+    return _templates.get_template(f"{name}.html")
+
+
 def render(name: str, caller: ApiCaller, **values: Any) -> str:
-    template = _templates.get_template(f"{name}.html")
-    return template.render(root=caller.root, now=datetime.now(UTC), **values)
+    return template(name).render(root=caller.root, now=datetime.now(UTC), **values)
 
 
 def empty(text: str) -> str:
-    return _templates.get_template("empty.html").render(text=text)
+    return template("empty").render(text=text)
 
 
 def refusal(error: OozieError) -> str:

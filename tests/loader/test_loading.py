@@ -141,11 +141,12 @@ def test_loading_opens_no_connection_and_starts_no_program(tmp_path, monkeypatch
     assert "broken" not in load_folder(tmp_path)["app"].tags
 
 
-def test_default_retries_do_not_reach_an_action():
-    with DAG("own", default_args={"retries": 5}) as dag, Workflow(job=Job(), name="own", start="a"):
-        FsOperator(task_id="a", ok="end", error="end")
-        EndOperator(task_id="end")
-    assert [dag.task_dict[name].retries for name in ("a", "end")] == [SPARE_TRIES] * 2
+def test_a_node_has_spare_retries_unless_the_dag_gives_its_own():
+    for given, retries in (({}, SPARE_TRIES), ({"retries": 5}, 5)):
+        with DAG("own", default_args=given) as dag, Workflow(job=Job(), name="own", start="a"):
+            FsOperator(task_id="a", ok="end", error="end")
+            EndOperator(task_id="end")
+        assert [dag.task_dict[name].retries for name in ("a", "end")] == [retries] * 2
 
 
 def test_a_workers_old_stub_loads_the_folder_that_has_its_dag_id_now(tmp_path):

@@ -9,23 +9,24 @@ from airflow_oozie.sqoop.columns import SqlColumn, pick
 from airflow_oozie.sqoop.command import SqoopCommand
 from airflow_oozie.sqoop.errors import SqoopError
 
+_INTEGERS = {-6: "TINYINT", -5: "BIGINT"}
+"""By the codes of `java.sql.Types`."""
 
-def _parquet_type(column: SqlColumn) -> str:
-    return {"long": "BIGINT", "bytes": "BINARY"}.get(column.avro_type, column.avro_type.upper())
 
-
-def _text_type(column: SqlColumn) -> str:
+def _hive_type(column: SqlColumn) -> str:
+    """The type follows the database's column, whatever `--map-column-java` makes of its values."""
     if column.kind == "bytes":
         raise SqoopError(f"Hive does not support the SQL type for column {column.name}")
+    if column.declared == "year":
+        return "INT"
     if column.kind == "integer":
-        return _parquet_type(column)
+        return _INTEGERS.get(column.jdbc_type, "INT")
     if column.kind in ("decimal", "float", "double"):
         return "DOUBLE"
     return "BOOLEAN" if column.kind == "boolean" else "STRING"
 
 
 def load_script(command: SqoopCommand, columns: Sequence[SqlColumn], folder: str) -> str:
-    is_parquet = "as-parquetfile" in command
     name = command.get("hive-table") or command.require("table").rpartition(".")[2]
     parts = [*command.names("hive-database"), *name.split(".")][-2:]
     table = ".".join(map(_name, parts))
@@ -34,18 +35,18 @@ def load_script(command: SqoopCommand, columns: Sequence[SqlColumn], folder: str
         raise SqoopError(f"Partition key {key} cannot be a column to import.")
 
     chosen = _chosen_types(command, columns)
-    usual = _parquet_type if is_parquet else _text_type
-    fields = ", ".join(f"{_name(c.name)} {chosen.get(c.name) or usual(c)}" for c in columns)
+    fields = ", ".join(f"{_name(c.name)} {chosen.get(c.name) or _hive_type(c)}" for c in columns)
     location = command.get("external-table-dir")
     text = delimiters.for_writing(command)
+    for mark in (text.field, text.record):
+        if not mark.isascii():
+            raise SqoopError(f"Character {ord(mark)} is an out-of-range delimiter for Hive.")
     create = [
         "CREATE EXTERNAL TABLE" if location else "CREATE TABLE",
         "" if "create-hive-table" in command else "IF NOT EXISTS",
         f"{table} ({fields})",
         f"PARTITIONED BY ({_name(key)} STRING)" if key else "",
-        "STORED AS PARQUET"
-        if is_parquet
-        else f"ROW FORMAT DELIMITED FIELDS TERMINATED BY {_text(text.field)} "
+        f"ROW FORMAT DELIMITED FIELDS TERMINATED BY {_text(text.field)} "
         f"LINES TERMINATED BY {_text(text.record)} STORED AS TEXTFILE",
         f"LOCATION {_text(location)}" if location else "",
     ]

@@ -57,6 +57,9 @@ def check(command: SqoopCommand) -> None:
         command.require("hive-partition-value")
     if "external-table-dir" in command:
         command.require("hive-import")
+    if "hive-import" in command and "as-parquetfile" in command:
+        # Sqoop left that to Kite, which heeded few of the options for Hive.
+        raise Unsupported("--hive-import with --as-parquetfile")
     merges = by_time and "merge-key" in command and "append" not in command
     if merges and ("as-parquetfile" in command or "hive-import" in command):
         raise Unsupported("--merge-key into Parquet or Hive")

@@ -30,7 +30,8 @@ class ParquetWriter:
     ending = ".parquet"
 
     def __init__(self, command: SqoopCommand, spelling: Spelling) -> None:
-        self._codec = settings.codec(command) or "snappy"
+        # Kite knew Parquet's gzip as `deflate`, and took Snappy for any name that it did not know.
+        self._codec = "gzip" if settings.codec(command) == "deflate" else "snappy"
         self._spelling = spelling
         types = (_ARROW_TYPES[column.avro_type] for column in spelling.columns)
         # Sqoop wrote Avro records, so the columns have Avro's names.

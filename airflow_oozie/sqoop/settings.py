@@ -37,7 +37,7 @@ _JVM_SETTING = re.compile(
     r"-Duser\.timezone=(?!(Etc/)?(UTC|GMT)(\s|$))|-Dfile\.encoding=(?!(?i:utf-?8))"
 )
 _CODECS_OF = {
-    "as-parquetfile": ("snappy", "gzip", "none"),
+    "as-parquetfile": ("snappy", "gzip", "deflate"),
     "as-avrodatafile": ("snappy", "deflate", "bzip2", "none"),
 }
 

@@ -34,8 +34,8 @@ def sqoop_java(folder, root, tasks_at_once=1):
     }
     write_configuration(folder / "mapred-site.xml", settings.mapreduce(folder) | mappers)
     *java, class_path = java_command("sqoop", folder)
-    avro = listed_jars(JAR_LISTS / "sqoop-avro.txt")
-    class_path = os.pathsep.join([*map(str, avro), class_path])
+    formats = listed_jars(JAR_LISTS / "sqoop-formats.txt")
+    class_path = os.pathsep.join([*map(str, formats), class_path])
     sources = SOURCES.glob("*.java")
     subprocess.run(["javac", "-proc:none", "-cp", class_path, "-d", folder, *sources], check=True)
     return [java[0], "-Dfile.encoding=UTF-8", *java[1:], class_path]

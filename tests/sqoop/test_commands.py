@@ -108,6 +108,7 @@ def test_what_would_change_values_or_security_is_refused(text):
         ("job --exec nightly", ["needs-real-sqoop"]),
         ("import --connect ${url} --table t --as-sequencefile", ["needs-real-sqoop"]),
         ("import --connect ${url} --table t --direct", ["needs-real-sqoop"]),
+        ("import --connect ${url} --table t --as-parquetfile --hive-import", ["needs-real-sqoop"]),
         ("export --connect ${url} --table t -- --batch", ["needs-real-sqoop"]),
         (
             "eval --connect jdbc:mysql://${host}/a?useOldAliasMetadataBehavior=true",

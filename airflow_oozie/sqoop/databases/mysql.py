@@ -111,13 +111,17 @@ class MySql(SqoopDatabase):
         small = _SMALL_INTEGERS.get(field.type_code) if kind == "integer" else None
         return SqlColumn(field.name, kind, declared, scale=scale, sql_type=small)
 
+    @property
+    def _is_generic(self) -> bool:
+        """Whether Sqoop would have used its generic connector, and not the one for MySQL."""
+        return "driver" in self.command and "connection-manager" not in self.command
+
     def _reads_year_as_date(self, name: str) -> bool:
         """Sqoop's MySQL connector made a number of it, but looked it up by its name in Java."""
         command = self.command
         is_text = not any(kind in command for kind in ("as-avrodatafile", "as-parquetfile"))
-        is_generic = "driver" in command and "connection-manager" not in command
         is_missed = is_text and java_identifier(name) != name
-        return command.tool == "import" and (is_generic or is_missed)
+        return command.tool == "import" and (self._is_generic or is_missed)
 
     def primary_key(self, table: str) -> list[str]:
         return [row[4] for row in self.fetch(f"SHOW KEYS FROM {table}") if row[2] == "PRIMARY"]
@@ -151,10 +155,13 @@ class MySql(SqoopDatabase):
         return spell_day
 
     def _zero_date(self, text: str, spell: Callable[[str], str]) -> str | None:
-        # Sqoop added convertToNull to an import's URL, unless it said otherwise.
-        behaviour = self.url.parameters.get("zerodatetimebehavior", "").lower()
+        # Sqoop's MySQL connector added convertToNull to the URL, but only to import a table.
+        converts = "table" in self.command and not self._is_generic
+        usual = "converttonull" if converts else "exception"
+        behaviour = self.url.parameters.get("zerodatetimebehavior", usual).lower()
         if behaviour == "exception":
-            raise SqoopError(f"The value '{text}' is not a date.")
+            advice = "To import it as NULL, add `zeroDateTimeBehavior=convertToNull` to the URL."
+            raise SqoopError(f"The value '{text}' is not a date. {advice}")
         return spell("0001-01-01") if behaviour == "round" else None
 
     def prepare_export(self, table: str) -> None:

@@ -14,6 +14,7 @@ from airflow_oozie.actions.codes import NEEDS_SQOOP
 from airflow_oozie.actions.sqoop import Sqoop
 from airflow_oozie.errors import ActionError, SetupError
 from airflow_oozie.sqoop import compression
+from airflow_oozie.sqoop.java_names import java_identifier
 from tests.sqoop.generated import commands
 from tests.sqoop.generated.tables import ODD_TYPES, Table
 
@@ -27,10 +28,12 @@ ODD_TYPE = "JSON, UUID, interval and array columns"
 TIME_FRACTION = "A `TIME` has fractions of a second"
 UPSERT = "`allowinsert` on PostgreSQL or SQLite"
 EXPORTED_FRACTION = "Fractions of a second, exported to MariaDB"
-FAILING_TYPE = "Exporting bytes, PostgreSQL's `BIT` or a `TIME`'s fraction; some `YEAR`s into Avro"
+FAILING_TYPE = "Exporting bytes, PostgreSQL's `BIT` or a `TIME`'s fraction"
+MISNAMED_YEAR = "A `YEAR` whose name is no Java identifier, into Avro or Parquet"
 FAILED_MERGE = "`--merge-key`, where the old files cannot be read back"
+KEYLESS_BOUNDS = "`--boundary-query`, with no key and no `--split-by`"
 LISTED = [NULL_SPLIT, ONE_PART, MERGED, APPENDED, ODD_TYPE, TIME_FRACTION, UPSERT]
-LISTED += [EXPORTED_FRACTION, FAILING_TYPE, FAILED_MERGE]
+LISTED += [EXPORTED_FRACTION, FAILING_TYPE, FAILED_MERGE, KEYLESS_BOUNDS, MISNAMED_YEAR]
 
 
 def value_of(options, name, default=None):
@@ -108,7 +111,7 @@ class Comparison:
         return True
 
     def _import(self):
-        settings, options = commands.import_options(self._chance, self._table, self._name)
+        settings, options = self._import_options()
         problems = Sqoop(arguments=self._words("import", settings, options)).problems()
         if NEEDS_SQOOP in dict(problems):
             return {NOT_BUILT_IN}
@@ -123,10 +126,18 @@ class Comparison:
             return {FAILED_MERGE}
         if not succeeded and not has_succeeded:
             return {BOTH_FAIL}
+        if not succeeded and "needs --split-by, or a primary key" in "".join(self.notes):
+            return {KEYLESS_BOUNDS}
         assert succeeded, "only ours failed"
-        ours = files_in(self._folder / "ours", options)
-        theirs = files_in(self._folder / "theirs", options) if has_succeeded else False
+        ours = self._files("ours", options)
+        theirs = self._files("theirs", options) if has_succeeded else False
         return {AGREE} if ours == theirs else self._explain(settings, options, ours, theirs)
+
+    def _import_options(self):
+        return commands.import_options(self._chance, self._table, self._name)
+
+    def _files(self, side, options):
+        return files_in(self._folder / side, options)
 
     def _target(self, side):
         return ["--target-dir", f"/{self._name}/{side}"]
@@ -159,13 +170,16 @@ class Comparison:
             assert reason != NULL_SPLIT or ours.keys() - {"_SUCCESS"} == theirs.keys() - {
                 "_SUCCESS"
             }
-            theirs = files_in(self._folder / "again", options)
+            theirs = self._files("again", options)
             found.add(reason)
         assert theirs, "only Sqoop failed, or it wrote no folder"
         is_appended = "--append" in options or value_of(options, "--incremental") == "append"
         if is_appended and "_SUCCESS" in ours and "_SUCCESS" not in theirs:
             ours = {name: records for name, records in ours.items() if name != "_SUCCESS"}
             found.add(APPENDED)
+        is_typed = {"--as-avrodatafile", "--as-parquetfile"} & set(options)
+        if is_typed and ours != theirs and self._has_misnamed_year():
+            return {*found, MISNAMED_YEAR}
         if "TIME(3)" in self._types and "10:00:00.25" in repr(ours):
             ours, theirs = _without_time_fractions(ours), _without_time_fractions(theirs)
             found.add(TIME_FRACTION)
@@ -182,11 +196,15 @@ class Comparison:
 
     def _why_only_sqoop_failed(self):
         log = self._sqoop.log
-        if self._types & ODD_TYPES and "No Java type for SQL type" in log:
+        if self._types & ODD_TYPES and re.search("No Java type|Hive does not support", log):
             return ODD_TYPE
-        if "YEAR" in self._types and "Not in union" in log:
-            return FAILING_TYPE
+        if self._has_misnamed_year() and "Not in union" in log:
+            return MISNAMED_YEAR
         return FAILED_MERGE if "Merge MapReduce job failed" in log else None
+
+    def _has_misnamed_year(self):
+        years = (name for name, declared in self._table.own.items() if declared == "YEAR")
+        return any(java_identifier(name) != name for name in years)
 
     def _why_parts_differ(self, options):
         has_key = self._table.has_key and "--table" in options

@@ -1,0 +1,51 @@
+<project>
+  <modelVersion>4.0.0</modelVersion>
+  <groupId>engines</groupId><artifactId>sqoop-formats</artifactId><version>0</version>
+  <packaging>pom</packaging>
+  <!-- Sqoop 1.4.7 was built against this Avro, and does not run on the one that Hadoop brings. -->
+  <dependencies>
+    <dependency>
+      <groupId>org.apache.avro</groupId><artifactId>avro</artifactId><version>1.8.1</version>
+      <exclusions>
+        <exclusion><groupId>org.slf4j</groupId><artifactId>*</artifactId></exclusion>
+        <exclusion><groupId>org.apache.commons</groupId><artifactId>*</artifactId></exclusion>
+        <exclusion><groupId>org.xerial.snappy</groupId><artifactId>*</artifactId></exclusion>
+      </exclusions>
+    </dependency>
+    <dependency>
+      <groupId>org.apache.avro</groupId><artifactId>avro-mapred</artifactId><version>1.8.1</version><classifier>hadoop2</classifier>
+      <exclusions>
+        <exclusion><groupId>*</groupId><artifactId>*</artifactId></exclusion>
+      </exclusions>
+    </dependency>
+    <!-- It wrote Parquet through Kite. -->
+    <dependency>
+      <groupId>org.kitesdk</groupId><artifactId>kite-data-core</artifactId><version>1.1.0</version>
+      <exclusions><exclusion><groupId>*</groupId><artifactId>*</artifactId></exclusion></exclusions>
+    </dependency>
+    <dependency>
+      <groupId>org.kitesdk</groupId><artifactId>kite-data-mapreduce</artifactId><version>1.1.0</version>
+      <exclusions><exclusion><groupId>*</groupId><artifactId>*</artifactId></exclusion></exclusions>
+    </dependency>
+    <dependency>
+      <groupId>org.kitesdk</groupId><artifactId>kite-hadoop-compatibility</artifactId><version>1.1.0</version>
+      <exclusions><exclusion><groupId>*</groupId><artifactId>*</artifactId></exclusion></exclusions>
+    </dependency>
+    <dependency>
+      <groupId>com.twitter</groupId><artifactId>parquet-avro</artifactId><version>1.6.0</version>
+      <exclusions><exclusion><groupId>*</groupId><artifactId>*</artifactId></exclusion></exclusions>
+    </dependency>
+    <dependency>
+      <groupId>com.twitter</groupId><artifactId>parquet-hadoop-bundle</artifactId><version>1.6.0</version>
+      <exclusions><exclusion><groupId>*</groupId><artifactId>*</artifactId></exclusion></exclusions>
+    </dependency>
+    <dependency>
+      <groupId>net.sf.opencsv</groupId><artifactId>opencsv</artifactId><version>2.3</version>
+      <exclusions><exclusion><groupId>*</groupId><artifactId>*</artifactId></exclusion></exclusions>
+    </dependency>
+    <dependency>
+      <groupId>org.apache.commons</groupId><artifactId>commons-jexl</artifactId><version>2.1.1</version>
+      <exclusions><exclusion><groupId>*</groupId><artifactId>*</artifactId></exclusion></exclusions>
+    </dependency>
+  </dependencies>
+</project>

@@ -60,6 +60,7 @@ class HadoopServers:
             raise SetupError(f"The connection `{connection.conn_id}` names no {self.role}.")
         self._verify = extras.get("verify", True)
         self._session = requests.Session()
+        self._transports: dict[str, dict[str, Any]] = {}
         # The last two pass the CSRF filters of Hadoop and of Ambari.
         self._session.headers.update(
             {"Accept": "application/json", "X-XSRF-HEADER": "1", "X-Requested-By": "airflow"}
@@ -123,11 +124,17 @@ class HadoopServers:
         # So a gateway answers for a server that is away.
         return f"answers HTTP {answer.status_code}" if answer.status_code >= 500 else None
 
-    def send(self, method: str, url: str, **options: Any) -> requests.Response:
+    def send(
+        self, method: str, url: str, *, allow_redirects: bool = True, **parts: Any
+    ) -> requests.Response:
         server = "/".join(url.split("/")[:3])
         try:
-            return self._session.request(
-                method, url, timeout=self.timeouts, verify=self._verify, **options
+            request = self._session.prepare_request(requests.Request(method, url, **parts))
+            return self._session.send(
+                request,
+                timeout=self.timeouts,
+                allow_redirects=allow_redirects,
+                **self._transport(server),
             )
         except requests.RequestException as error:
             # Not the error's own text, whose URL may hold a delegation token.
@@ -135,6 +142,15 @@ class HadoopServers:
                 advice = "Name its authority's file in the connection's extra `verify`"
                 raise PermissionError(f"{server} has no trusted certificate. {advice}") from None
             raise self.outage(f"{server} does not answer") from error
+
+    def _transport(self, server: str) -> dict[str, Any]:
+        """Reading the proxies from the environment takes longer than a name node's answer."""
+        if server not in self._transports:
+            settings = self._session.merge_environment_settings(
+                server, {}, None, self._verify, None
+            )
+            self._transports[server] = dict(settings)
+        return self._transports[server]
 
     def configuration(self) -> dict[str, tuple[str, bool]] | None:
         """Each setting's value, and whether the site set it. Call it once a server is active.

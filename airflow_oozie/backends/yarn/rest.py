@@ -67,7 +67,7 @@ class ResourceManagers(HadoopServers):
         return super().why_inactive(answer)
 
     def send(self, method: str, url: str, **options: Any) -> requests.Response:
-        answer = super().send(method, url, allow_redirects=False, **options)
+        answer = super().send(method, url, **options | {"allow_redirects": False})
         if answer.status_code == 405:
             setting = "yarn.resourcemanager.webapp.methods-allowed"
             raise PermissionError(f"YARN refuses {method}. On Dataproc, add it to `{setting}`")

@@ -224,3 +224,9 @@ def test_one_job_is_paired_without_searching_the_whole_estate(tmp_path, monkeypa
     monkeypatch.setattr(os, "scandir", lambda path: listed.add(Path(path)) or scandir(path))
     oozie.load(tmp_path / "app40/job.properties")
     assert 0 < sum(folder.parent == tmp_path for folder in listed) < 5
+
+
+def test_a_path_that_is_not_found_names_its_undefined_property(tmp_path):
+    apps.write(tmp_path, {"job.properties": f"app=sales\n{PATH}=hdfs://${{host}}/apps/${{app}}"})
+    [job] = found(tmp_path).values()
+    assert "the property `host` is not defined" in job["diagnostics"][0]["message"]

@@ -90,9 +90,8 @@ class Locator:
         self.considered |= found
         if len(found) > 1:
             choices = " or ".join(sorted(_shown(file, near) for file in found))
-            unset = REFERENCE.search(uri)
-            cause = f", and the property `{unset[1]}` is not defined" if unset else ""
-            raise Refusal(codes.AMBIGUOUS_DEFINITION, where, f"`{uri}` could be {choices}{cause}")
+            message = f"`{uri}` could be {choices}{_undefined_in(uri)}"
+            raise Refusal(codes.AMBIGUOUS_DEFINITION, where, message)
         for file in found:
             if file in self._inferred and self._stands_elsewhere(file, remote):
                 message = f"{_shown(file, near)} could be `{uri}` or `{self._stands_for[file]}`"
@@ -121,7 +120,7 @@ class Locator:
         remote = PurePosixPath(paths.definition_file(uri, kind))
         namesakes = self._with_folder_name(self._layout.files_named(remote.name), remote)
         self.considered.update(namesakes)
-        message = f"the {what} `{uri}` has no local copy"
+        message = f"the {what} `{uri}` has no local copy{_undefined_in(uri)}"
         if namesakes:
             shown = " or ".join(_shown(file, where.file.parent) for file in namesakes[:3])
             message += f", and only a folder's name suggests {shown}"
@@ -286,6 +285,12 @@ class Locator:
     def _existing(self, files: Iterable[Path]) -> list[Path]:
         ceiling = self._layout.ceiling
         return [f for f in files if (not ceiling or f.is_relative_to(ceiling)) and is_file(f)]
+
+
+def _undefined_in(uri: str) -> str:
+    """Oozie substitutes nothing after the first property that has no value."""
+    unset = REFERENCE.search(uri)
+    return f", and the property `{unset[1]}` is not defined" if unset else ""
 
 
 def _shown(file: Path, near: Path) -> str:

@@ -38,9 +38,9 @@ def convert_with(release, source, output):
 
 
 def deploy(airflow, folder, release):
-    finished, failed, waiting, suspended, killed = applications = [
+    finished, failed, nested, waiting, suspended, killed = applications = [
         Application(airflow, name)
-        for name in ("finished", "failed", "waiting", "suspended", "killed")
+        for name in ("finished", "failed", "nested", "waiting", "suspended", "killed")
     ]
     child = {"child/workflow.xml": finished.chain("inner"), "child/witness.sh": WITNESS}
     calls = apps.action("call", apps.sub_workflow("${wf:appPath()}/child"))
@@ -50,6 +50,12 @@ def deploy(airflow, folder, release):
     uses = failed.action("b", "${table}", "${wf:actionData('a')['token']}")
     files = {"witness.sh": WITNESS}
     apps.application(failed.folder, apps.workflow(apps.action("a", prints, ok="b"), uses), files)
+    # A path that only the run knows makes the sub-workflow run inside one task.
+    names = apps.shell("echo", "child=child", more="<capture-output/>")
+    calls = apps.sub_workflow("${wf:appPath()}/${wf:actionData('a')['child']}")
+    child = {"child/workflow.xml": nested.chain("one", "two"), "child/witness.sh": WITNESS}
+    nodes = apps.action("a", names, ok="call"), apps.action("call", calls)
+    apps.application(nested.folder, apps.workflow(*nodes), child)
     inputs = event("in", "waiting") + event("newest", "waiting", "latest(0)")
     coordinators = [
         (waiting, waiting.folder, waiting.daily(3, inputs=inputs)),
@@ -74,9 +80,8 @@ def test_runs_settings_and_generated_files_of_a_release(version, tmp_path):
     release = {"PYTHONPATH": str(RELEASES[version]), "PYTHONSAFEPATH": "1"}
     paused = {"AIRFLOW__CORE__DAGS_ARE_PAUSED_AT_CREATION": "True"}
     with production_airflow(tmp_path, release | paused) as airflow:
-        finished, failed, waiting, suspended, killed, converted = everything = deploy(
-            airflow, tmp_path, release
-        )
+        everything = deploy(airflow, tmp_path, release)
+        finished, failed, nested, waiting, suspended, killed, converted = everything
         for app in everything:
             airflow.wait_for_dag(app.name)
         eventually(
@@ -95,6 +100,8 @@ def test_runs_settings_and_generated_files_of_a_release(version, tmp_path):
             return job
 
         failed.set("b.fails")
+        nested.set("two.fails")
+        nested_run = nested.trigger()
         waiting.publish(2)
         finished_run, failed_run = finished.trigger(), failed.trigger({"table": "wrong"})
         suspended_job, killed_job = submit(suspended), submit(killed)
@@ -104,8 +111,8 @@ def test_runs_settings_and_generated_files_of_a_release(version, tmp_path):
         suspended.wait_for_state(suspended_job, "b", "up_for_reschedule")
         waiting.wait_for_state(scheduled(3), "wait_for_in", "deferred")
         converted.wait_for_state(scheduled(1), "wait_for_in", "deferred")
-        ends = [finished_run, failed_run, ("waiting", scheduled(2))]
-        assert [airflow.wait_for_run(*run) for run in ends] == ["success", "failed", "success"]
+        ends = [finished_run, failed_run, ("waiting", scheduled(2)), nested_run]
+        assert [airflow.wait_for_run(*run) for run in ends] == ["success", "failed"] * 2
         jobs = [
             finished.job_id(finished_run[1]),
             failed.job_id(failed_run[1]),
@@ -113,6 +120,7 @@ def test_runs_settings_and_generated_files_of_a_release(version, tmp_path):
             killed_job,
         ]
         jobs += [waiting.job_id(), waiting.job_id(scheduled(2)), converted.job_id()]
+        jobs += [nested.job_id(nested_run[1])]
 
         def told():
             """Each field of each job and action, but for the task that looks for a resume."""
@@ -149,17 +157,21 @@ def test_runs_settings_and_generated_files_of_a_release(version, tmp_path):
         with airflow.editing("failed"):
             (airflow.dags / "airflow-oozie.yaml").write_text(SETTINGS.replace("wrong", "right"))
         failed.set("b.fails", False)
+        nested.set("two.fails", False)
         airflow.resume(*failed_run)
+        airflow.resume(*nested_run)
         airflow.oozie("PUT", f"v2/job/{suspended_job}?action=resume")
         waiting.publish(3)
         converted.publish(1)
         runs = [failed_run, ("suspended", suspended_job), ("waiting", scheduled(3))]
-        runs += [("converted", scheduled(1))]
-        assert [airflow.wait_for_run(*run) for run in runs] == ["success"] * 4
+        runs += [("converted", scheduled(1)), nested_run]
+        assert [airflow.wait_for_run(*run) for run in runs] == ["success"] * 5
         assert (failed.journal, suspended.journal) == (["b right Planted-8"], ["a", "b"])
         assert waiting.journal == [f"a {DATA}/waiting/2024030{day}" for day in (2, 3)]
         assert converted.journal == [f"a {DATA}/converted/20240301"]
         assert len(waiting.runs()) == 2
+        # Version 1 kept no record of the nodes inside a task.
+        assert nested.journal == (["one", "two"] if version > 1 else ["one", "one", "two"])
 
         # The record of digests tells that nobody has edited the file.
         source.write_text(source.read_text().replace('name="test"', 'name="renamed"'))

@@ -1,5 +1,10 @@
 """Which files are jobs, what their paths mean here, and what their DAGs are called."""
 
+import json
+import os
+import subprocess
+import sys
+
 import pytest
 
 from tests.harness import apps
@@ -193,3 +198,20 @@ def test_exit_statuses(tmp_path):
     assert call("run", good).status == 2
     assert call("eval", "${1 +}").status == 1
     assert call("eval", "${n * 2}", "-D", "n=21").stdout == "42\n"
+
+
+@pytest.mark.parametrize("locked", ["team", "team/.airflowignore", "team/sales/prod.properties"])
+def test_what_cannot_be_read_is_reported_and_not_taken_for_absent(locked, tmp_path):
+    apps.application(tmp_path / "open", WORKFLOW)
+    files = {"sales/workflow.xml": WORKFLOW, "sales/prod.properties": apps.properties("sales")}
+    apps.write(tmp_path / "team", files | {".airflowignore": "old", "old/workflow.xml": WORKFLOW})
+    (tmp_path / "lost+found").mkdir(mode=0)
+    (tmp_path / locked).chmod(0)
+    heeding_modes = ["setpriv", "--bounding-set=-dac_override,-dac_read_search"]
+    command = [sys.executable, "-m", "airflow_oozie", "check", "--json", tmp_path]
+    done = subprocess.run(heeding_modes * (os.geteuid() == 0) + command, capture_output=True)
+    (tmp_path / locked).chmod(0o700)
+    [refused] = [app for app in json.loads(done.stdout)["apps"] if app["dag_id"] != "open"]
+    [problem] = refused["diagnostics"]
+    assert (done.returncode, problem["message"]) == (1, "cannot read: Permission denied")
+    assert problem["file"].endswith(locked)

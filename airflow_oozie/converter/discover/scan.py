@@ -22,7 +22,10 @@ APP_PATH_KEYS: dict[str, Kind] = {
 }
 APP_PATH_KEY_OF: dict[str, str] = {kind: key for key, kind in APP_PATH_KEYS.items()}
 _NEVER_JOBS = {"config-default.xml", "coord-config-default.xml", "oozie-site.xml"}
-_NEVER_ENTERED = {".git", ".hg", ".svn", "__pycache__", "__MACOSX", ".ipynb_checkpoints"}
+_NEVER_ENTERED = {
+    *(".git", ".hg", ".svn", "__pycache__", "__MACOSX", ".ipynb_checkpoints", "lost+found")
+}
+_IGNORE_FILE = ".airflowignore"
 # Git-sync and Kubernetes' volumes keep their files in such a folder, and a link to it beside it.
 _CHECKOUT = re.compile(r"\.worktrees|(rev-)?[0-9a-f]{40,64}|\.\.(data|[\d_.]+)")
 _HEAD_BYTES = 65_536
@@ -41,6 +44,8 @@ def candidate_files(
     """Files in name order, less those that an `.airflowignore` excludes.
 
     A folder is entered only when its turn comes, so the first files of a large estate cost little.
+    A folder that cannot be listed, or its ignore file that cannot be read, is given in the place of
+    that folder's files, so that it is reported as a broken job.
     """
     above = [parent for parent in reversed(folder.parents) if parent.is_relative_to(root)]
     rules = [rule for parent in above if (rule := _rule(parent, root, syntax))]
@@ -53,10 +58,16 @@ def candidate_files(
             continue
         try:
             entries = sorted(os.scandir(current), key=lambda entry: entry.name)
-        except OSError:
+        except (FileNotFoundError, NotADirectoryError):
             continue
-        if any(entry.name == ".airflowignore" for entry in entries):
-            rules = [*rules, *filter(None, [_rule(current, root, syntax)])]
+        except OSError:
+            yield current
+            continue
+        if any(entry.name == _IGNORE_FILE for entry in entries):
+            if (rule := _rule(current, root, syntax)) is None:
+                yield current / _IGNORE_FILE
+                continue
+            rules = [*rules, rule]
         inner, ancestors = [], ancestors | {real}
         for entry in entries:
             if entry.is_dir() and entry.name not in _NEVER_ENTERED:
@@ -92,7 +103,8 @@ def names_application(file: Path) -> bool:
     try:
         text = read_text(file)
     except Refusal:
-        return file.name == "job.properties"
+        is_locked = not os.access(file, os.R_OK) and file.suffix.lower() != ".xml"
+        return is_locked or file.is_dir() or file.name in ("job.properties", _IGNORE_FILE)
     if not any(key in text for key in APP_PATH_KEYS):
         return False
     if file.suffix.lower() == ".xml" and first_tag(text)[0] != "configuration":
@@ -134,7 +146,7 @@ def _ignored(path: Path, is_folder: bool, rules: list[Rule]) -> bool:
 
 def _rule(folder: Path, root: Path, syntax: str) -> Rule | None:
     try:
-        text = read_text(folder / ".airflowignore")
+        text = read_text(folder / _IGNORE_FILE)
     except Refusal:
         return None
     lines = [line for raw in text.split("\n") if (line := raw.partition("#")[0].strip())]

@@ -5,7 +5,6 @@ from collections.abc import Mapping
 from datetime import timedelta
 from typing import Any
 
-from airflow.providers.standard.operators.empty import EmptyOperator
 from airflow.sdk import BaseOperator, BaseSensorOperator, Context, TaskInstanceState, TriggerRule
 
 from airflow_oozie.coordinator.model import Coordinator
@@ -13,6 +12,7 @@ from airflow_oozie.coordinator.site_numbers import NONE_TOLERANCE
 from airflow_oozie.errors import SetupError
 from airflow_oozie.newest_first import NewestFirst
 from airflow_oozie.operators.coordinator_task import CoordinatorTask, as_assets
+from airflow_oozie.operators.spare_tries import MarkerOperator
 from airflow_oozie.operators.workflow import Workflow
 from airflow_oozie.runtime import execution_order
 from airflow_oozie.runtime.coordinator_run import FAULTS, CoordinatorRun, DeployedCoordinator
@@ -115,7 +115,7 @@ class AdmitOperator(CoordinatorTask):
             has_waited = True
 
 
-class ReleaseOperator(EmptyOperator):
+class ReleaseOperator(MarkerOperator):
     """Shows that the workflow is over and its slot is free. It succeeds only if `end` did.
 
     It must not be a teardown: with one pending, Airflow turns a run that is marked failed green.

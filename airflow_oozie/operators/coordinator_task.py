@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
-from datetime import timedelta
 from typing import Any, NoReturn
 
 from airflow.sdk import Asset, BaseOperator, Context
@@ -10,6 +9,7 @@ from airflow.sdk import Asset, BaseOperator, Context
 from airflow_oozie.coordinator.model import Coordinator
 from airflow_oozie.errors import SecretsOutage
 from airflow_oozie.operators.arguments import fill_in
+from airflow_oozie.operators.spare_tries import give_spare_tries
 from airflow_oozie.operators.workflow import workflow_of
 from airflow_oozie.runtime.coordinator_run import FAULTS, CoordinatorRun, end_as
 from airflow_oozie.runtime.task_run import TaskRun
@@ -29,7 +29,8 @@ def as_assets(uris: Iterable[str]) -> dict[str, Asset]:
 
 def keep_watching(task: BaseOperator) -> None:
     """Lets a task that changes nothing be retried after a restart, and wait for any time."""
-    fill_in(task, retries=3, retry_delay=timedelta(seconds=10), execution_timeout=None)
+    give_spare_tries(task)
+    fill_in(task, execution_timeout=None)
 
 
 class CoordinatorTask(BaseOperator):

@@ -1,14 +1,14 @@
 """The operator behind every node."""
 
 from collections.abc import Sequence
-from datetime import UTC, datetime, timedelta
+from datetime import UTC, datetime
 from typing import Any, NoReturn
 
 from airflow.sdk import BaseOperator, Context
 from airflow.sdk.exceptions import AirflowTaskTimeout, TaskDeferralTimeout
 
 from airflow_oozie.core.stop import StopSignal
-from airflow_oozie.operators.arguments import fill_in
+from airflow_oozie.operators.spare_tries import give_spare_tries
 from airflow_oozie.operators.workflow import WorkflowTasks, current_workflow
 from airflow_oozie.runtime import child_tasks
 from airflow_oozie.runtime.action_task import StillRunning, run_node, time_out
@@ -16,9 +16,6 @@ from airflow_oozie.runtime.node_task import NodeTask
 from airflow_oozie.sensors.external_job_trigger import ExternalJobTrigger
 from airflow_oozie.state.airflow.internals import given_arguments
 from airflow_oozie.workflow.model import Node, Step
-
-SPARE_TRIES = 10
-"""For a task that Airflow loses. Such a try repeats no action that has begun."""
 
 
 class NodeOperator(BaseOperator):
@@ -50,15 +47,12 @@ class NodeOperator(BaseOperator):
                 f"The task `{self.task_id}` cannot take a `retry_policy`, also from "
                 "`default_args`. Say how an action is tried again with `retry=Retry(...)`."
             )
-        if given.get("retries") is None:
-            self.retries = retry_max + SPARE_TRIES
-        elif given["retries"] < retry_max:
+        if given.get("retries") is not None and given["retries"] < retry_max:
             raise ValueError(
                 f"The task `{self.task_id}` has `retries={given['retries']}`, but its `retry` may "
                 f"need {retry_max}. Raise `retries`, or leave it out, also of `default_args`."
             )
-        # This delay is for a lost try. An action that failed asks for Oozie's own delay.
-        fill_in(self, retry_delay=timedelta(seconds=10), retry_exponential_backoff=0)
+        give_spare_tries(self, retry_max)
 
     def execute(self, context: Context) -> Any:
         return self.proceed(context)

@@ -5,11 +5,11 @@ from contextlib import suppress
 from datetime import timedelta
 from typing import Any
 
-from airflow.providers.standard.operators.empty import EmptyOperator
 from airflow.sdk import BaseOperator, Context, TriggerRule
 
 from airflow_oozie.errors import SetupError
 from airflow_oozie.operators.arguments import fill_in
+from airflow_oozie.operators.spare_tries import MarkerOperator
 from airflow_oozie.runtime import notifiers
 from airflow_oozie.runtime.node_task import where_to_read
 from airflow_oozie.runtime.task_run import TaskRun
@@ -44,7 +44,7 @@ class NotifyFailureOperator(BaseOperator):
             execution_timeout=timedelta(minutes=5),
         )
         self.set_upstream(last)
-        over = EmptyOperator(task_id=f"{self.task_id}.over", trigger_rule=TriggerRule.NONE_FAILED)
+        over = MarkerOperator(task_id=f"{self.task_id}.over", trigger_rule=TriggerRule.NONE_FAILED)
         over.set_upstream([*last, self])
 
     def execute(self, context: Context) -> None:

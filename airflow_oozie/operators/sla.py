@@ -9,7 +9,6 @@ from dataclasses import dataclass
 from datetime import UTC, datetime
 from typing import Any, NoReturn, Unpack
 
-from airflow.providers.standard.operators.empty import EmptyOperator
 from airflow.sdk import BaseOperator, Context, TriggerRule
 from airflow.sdk.exceptions import AirflowFailException, AirflowSkipException
 
@@ -19,6 +18,7 @@ from airflow_oozie.coordinator.clock import instant
 from airflow_oozie.coordinator.model import Sla
 from airflow_oozie.operators.arguments import TaskArguments
 from airflow_oozie.operators.coordinator_task import CoordinatorTask, keep_watching
+from airflow_oozie.operators.spare_tries import MarkerOperator
 from airflow_oozie.operators.workflow import Workflow, current_workflow, workflow_of
 from airflow_oozie.runtime import notifiers
 from airflow_oozie.runtime.coordinator_run import FAULTS, CoordinatorRun
@@ -147,7 +147,7 @@ def _keep_out_of_run_state(task: BaseOperator, name: str) -> None:
     A teardown would need none, but with one pending, Airflow turns a run marked failed green.
     """
     task.trigger_rule = TriggerRule.ALL_DONE
-    over = EmptyOperator(task_id=f"{name}.over", trigger_rule=TriggerRule.ALL_DONE)
+    over = MarkerOperator(task_id=f"{name}.over", trigger_rule=TriggerRule.ALL_DONE)
     task.set_downstream(over)
 
 

@@ -9,7 +9,6 @@ from pathlib import Path
 from types import TracebackType
 from typing import Any, Protocol, Self
 
-from airflow.providers.standard.operators.empty import EmptyOperator
 from airflow.sdk import DAG, BaseOperator, Param, TriggerRule
 
 from airflow_oozie.converter.read.static_scope import StaticScope
@@ -19,6 +18,7 @@ from airflow_oozie.el.expressions import mentioned_names
 from airflow_oozie.operators import airflow_block
 from airflow_oozie.operators.notify import NotifyFailureOperator
 from airflow_oozie.operators.settings import options_for, with_settings
+from airflow_oozie.operators.spare_tries import MarkerOperator
 from airflow_oozie.operators.step import Capture, StepHooks
 from airflow_oozie.runtime.coordinator_run import DeployedCoordinator
 from airflow_oozie.runtime.workflow_run import Deployed
@@ -90,7 +90,7 @@ class Surroundings(Protocol):
     def follow(self, workflow: "Workflow") -> None: ...
 
 
-class StartOperator(EmptyOperator):
+class StartOperator(MarkerOperator):
     """The `<start>` node. It carries the DAG's record into the serialized DAG."""
 
     def __init__(self, *, workflow: "Workflow", **kwargs: Any) -> None:

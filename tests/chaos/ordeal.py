@@ -192,17 +192,17 @@ class Ordeal:
         if states["admit"] == "failed":
             again.append("wait_for_in")
         self.events["resume"] += 1
-        self.events[f"resume after {(cause := self._cause(app, run_id, states))}"] += 1
+        self.events[f"resume after {(cause := self._cause(app, run_id))}"] += 1
         if self.is_on_yarn and cause == LOST:
             self.faults.append(f"{app.name} {run_id} lost an action: {states}")
         self._clear(app, run_id, [*again, "end"])
 
-    def _cause(self, app, run_id, states):
+    def _cause(self, app, run_id):
         with suppress(httpx.HTTPError):
             actions = self.airflow.oozie("GET", f"v2/job/{app.job_id(run_id)}").json()["actions"]
             codes = [action["errorCode"] for action in actions if action["status"] == "FAILED"]
-            return codes[0] if codes else self.airflow.xcom(app.name, run_id, "end")["error_code"]
-        return "a lost task"
+            return codes[0] if codes else "no failed action"
+        return "an unknown cause"
 
     def _todays_tasks(self, app, states):
         tasks = self.airflow.api.get(f"/dags/{app.name}/tasks")["tasks"]

@@ -94,3 +94,10 @@ def test_the_trigger_form_offers_the_defaults_of_parameters(tmp_path):
     apps.application(tmp_path / "app", apps.workflow(apps.action("a"), head=head), day="2")
     params = load_folder(tmp_path)["app"].params.dump()
     assert [params.get(name) for name in ("region", "dbPassword", "day")] == ["east", None, "2"]
+
+
+def test_every_task_outlives_a_lost_try(dags):
+    """A cluster policy can have Airflow launch even those that do no work."""
+    retries = {task.task_id: task.retries for task in load_folder(dags)["app"].tasks}
+    assert retries.keys() >= {"start", "release", "admit", "notify_failure.over"}
+    assert {name for name, count in retries.items() if count < 10} == {"notify_failure"}

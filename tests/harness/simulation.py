@@ -31,7 +31,7 @@ from airflow.utils.types import DagRunTriggeredByType, DagRunType
 from airflow_oozie.converter.applications import compile_file
 from airflow_oozie.converter.discover.estate import Estate
 from airflow_oozie.loader.build import build_dag
-from airflow_oozie.operators.node import SPARE_TRIES
+from airflow_oozie.operators.spare_tries import SPARE_TRIES
 from airflow_oozie.operators.workflow import workflow_of
 from airflow_oozie.runtime.node_task import OUTCOME_KEY
 from airflow_oozie.standalone import home

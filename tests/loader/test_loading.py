@@ -14,7 +14,7 @@ from airflow_oozie.elements import Job
 from airflow_oozie.loader.bundle import OozieBundle
 from airflow_oozie.loader.live import load_folder, load_job
 from airflow_oozie.operators import EndOperator, FsOperator, Workflow
-from airflow_oozie.operators.node import SPARE_TRIES
+from airflow_oozie.operators.spare_tries import SPARE_TRIES
 from tests.harness import apps
 from tests.harness.command import call
 

@@ -12,7 +12,7 @@ from airflow_oozie.actions.registry import action_tags, action_type, operator_na
 from airflow_oozie.cli.main import COMMANDS
 from airflow_oozie.coordinator.instances import MOST_INSTANCES
 from airflow_oozie.core import limits
-from airflow_oozie.operators.node import SPARE_TRIES
+from airflow_oozie.operators.spare_tries import SPARE_TRIES
 from airflow_oozie.workflow.scope import registered_functions
 from tests.harness import apps
 from tests.harness.command import call

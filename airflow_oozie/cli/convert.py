@@ -13,6 +13,7 @@ from airflow_oozie.cli.selection import applications
 from airflow_oozie.converter import codes
 from airflow_oozie.converter.compile import Application
 from airflow_oozie.converter.emit.export import Export, export
+from airflow_oozie.converter.emit.packages import shared_package
 from airflow_oozie.core import paths
 from airflow_oozie.core.diagnostics import shown
 
@@ -20,6 +21,12 @@ from airflow_oozie.core.diagnostics import shown
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("paths", nargs="+", type=existing_path, metavar="PATH")
     parser.add_argument("-o", "--output", required=True, type=Path, metavar="DIR")
+    parser.add_argument(
+        "--dags-folder",
+        type=Path,
+        metavar="TOP",
+        help="the top of the dags folder, at or above DIR, so that no file has to change sys.path",
+    )
     parser.add_argument("--force", action="store_true", help="overwrite files that were edited")
     add_details_argument(parser)
 
@@ -30,10 +37,15 @@ def run(args: argparse.Namespace) -> int:
         raise UsageError(f"{args.output} is not a folder")
     if args.environment:
         raise UsageError("a converted file serves every environment, so choose none")
+    try:
+        package = args.dags_folder and shared_package(folder, paths.normal(args.dags_folder))
+    except ValueError as error:
+        raise UsageError(f"--dags-folder cannot be used: {error}") from None
     compiled = applications(args.paths, args, converted=False, for_every_environment=True)
     found = list(_without_clashes(compiled))
     sound = [application for application in found if application.plan and not application.errors]
-    exports = dict(zip(map(id, sound), export(sound, folder, force=args.force), strict=True))
+    done = export(sound, folder, force=args.force, package=package)
+    exports = dict(zip(map(id, sound), done, strict=True))
     described, problems = [], Problems()
     variables: dict[str, str] = {}
     for application in found:

@@ -12,6 +12,7 @@ from airflow_oozie.converter import codes
 from airflow_oozie.converter.compile import Application, masked
 from airflow_oozie.converter.converted import ConvertedDag, check_converted
 from airflow_oozie.converter.discover.estate import Estate
+from airflow_oozie.converter.emit.packages import import_root
 from airflow_oozie.converter.emit.record import MODULES_FOLDER
 from airflow_oozie.converter.plan.model import CoordinatorPlan, DagPlan, WorkflowPlan
 from airflow_oozie.core.diagnostics import Location, Report
@@ -25,7 +26,7 @@ def read_converted(file: Path, estate: Estate) -> list[Application]:
     workflows: list[Workflow] = []
     token = closed_workflows.set(workflows)
     try:
-        with own_modules(), redirect_stdout(sys.stderr):
+        with own_modules(file), redirect_stdout(sys.stderr):
             runpy.run_path(str(file))
     except (Exception, SystemExit) as error:  # noqa: BLE001 (the file is the user's program)
         return [_refused(file, error)]
@@ -35,20 +36,25 @@ def read_converted(file: Path, estate: Estate) -> list[Application]:
 
 
 @contextmanager
-def own_modules() -> Iterator[None]:
-    """Another folder's shared modules have the same names, and these may be edited later."""
+def own_modules(file: Path) -> Iterator[None]:
+    """Lets a DAG file import its shared modules, as Airflow would, and forgets them afterwards.
+
+    Another folder's shared modules have the same names, and these may be edited later.
+    """
     path, writes_bytecode = list(sys.path), sys.dont_write_bytecode
-    _forget_modules()
+    root, top = import_root(file)
+    _forget_modules(top)
+    sys.path.insert(0, str(root))
     sys.dont_write_bytecode = True
     try:
         yield
     finally:
         sys.path[:], sys.dont_write_bytecode = path, writes_bytecode
-        _forget_modules()
+        _forget_modules(top)
 
 
-def _forget_modules() -> None:
-    for name in [name for name in sys.modules if name.partition(".")[0] == MODULES_FOLDER]:
+def _forget_modules(top: str) -> None:
+    for name in [name for name in sys.modules if name.partition(".")[0] in (top, MODULES_FOLDER)]:
         del sys.modules[name]
 
 

@@ -9,6 +9,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from airflow_oozie.converter.emit.packages import import_root
 from airflow_oozie.converter.plan.model import DagPlan
 from airflow_oozie.errors import SetupError
 from airflow_oozie.standalone import home
@@ -37,6 +38,7 @@ def private_airflow(
     with tempfile.TemporaryDirectory(prefix="airflow-oozie-") as scratch, _stdout_to_stderr():
         folder = Path(scratch)
         file = dag if isinstance(dag, Path) else _write_stub(dag, folder / "dags")
+        sys.path.append(str(import_root(file)[0]))
         bundle = {
             "name": BUNDLE,
             "classpath": "airflow.dag_processing.bundles.local.LocalDagBundle",

@@ -2,6 +2,8 @@
 
 import json
 import shutil
+import subprocess
+import sys
 
 import pytest
 
@@ -10,7 +12,7 @@ from airflow_oozie.loader.live import load_folder
 from airflow_oozie.operators.workflow import workflow_of
 from tests.coordinator import support as coordinators
 from tests.harness import apps
-from tests.harness.command import call
+from tests.harness.command import call, spawn
 from tests.harness.dags import anatomy, assert_clean_under_ruff, generated_dag
 
 MAIL = apps.workflow(apps.action("a", apps.shell("x.sh", "first", more="<file>x.sh</file>")))
@@ -207,3 +209,35 @@ def test_the_settings_make_one_variable_of_many_jobs_password(estate, out):
     edit(estate / "west/job.properties", "Planted-1", "Planted-2")
     done = convert(estate, out)
     assert (codes(done), "Planted" in done.stdout) == (["bad-settings"], False)
+
+
+@pytest.mark.parametrize("below", ["", "sales/moved"])
+def test_files_that_know_their_place_leave_the_path_alone(estate, out, below):
+    assert convert(estate, out / below, "--dags-folder", out).status == 0
+    # The folder remembers its place for later conversions.
+    assert convert(estate, out / below, "--force").status == 0
+    file = out / below / "east.py"
+    assert "sys.path" not in file.read_text()
+    assert anatomy(generated_dag(file)) == anatomy(load_folder(estate)["east"])
+    assert call("check", out).status == 0
+    assert_clean_under_ruff(out / below, top=out)
+
+
+@pytest.mark.slow
+def test_such_a_file_runs_and_loads_under_airflows_own_rules(estate, out, tmp_path):
+    assert convert(estate, out / "sales", "--dags-folder", out).status == 0
+    bag = f"BundleDagBag({str(out)!r}, bundle_path=Path({str(out)!r}))"
+    imports = "from pathlib import Path; from airflow.dag_processing.dagbag import BundleDagBag"
+    code = f"{imports}; bag = {bag}; assert sorted(bag.dags) == ['east', 'west'], bag.import_errors"
+    subprocess.run([sys.executable, "-c", code], check=True)
+    done = spawn("run", out / "sales/east.py", "--sandbox", tmp_path / "sandbox")
+    assert done.stdout.endswith("SUCCEEDED\n"), done.stderr
+
+
+@pytest.mark.parametrize(
+    ("below", "said"),
+    [("../other", "not inside"), ("my-team", "named `my-team`"), ("email", "its own `email`")],
+)
+def test_a_place_that_python_cannot_import_from_is_refused(estate, out, below, said):
+    done = convert(estate, out / below, "--dags-folder", out)
+    assert (done.status, said in done.stderr, out.exists()) == (2, True, False)

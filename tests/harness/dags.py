@@ -17,7 +17,7 @@ SECRET = re.compile(r"\$\{airflow:secret\('(.*?)'\)\}")
 
 
 def generated_dag(file):
-    with own_modules():
+    with own_modules(file):
         return runpy.run_path(str(file))["dag"]
 
 
@@ -57,11 +57,11 @@ def plain(value, secrets=None):
     return value
 
 
-def assert_clean_under_ruff(folder):
+def assert_clean_under_ruff(folder, top=None):
     """With ruff's own defaults, as a user who has configured nothing would run it."""
     files = [str(file) for file in (*folder.glob("*.py"), *folder.glob("oozie_shared/*.py"))]
     assert files
     for command in (["check", "--extend-select", "I"], ["format", "--diff"]):
         ruff = [sys.executable, "-m", "ruff", *command, "--isolated", "--no-cache", *files]
-        done = subprocess.run(ruff, capture_output=True, text=True, cwd=folder)
+        done = subprocess.run(ruff, capture_output=True, text=True, cwd=top or folder)
         assert done.returncode == 0, done.stdout[:3000]

@@ -54,16 +54,24 @@ class _Drafted:
     inline: str | None
 
 
-def export(applications: Sequence[Application], output: Path, *, force: bool) -> list[Export]:
-    """Each application must have a plan, and a DAG id of its own."""
+def export(
+    applications: Sequence[Application], output: Path, *, force: bool, package: str | None = None
+) -> list[Export]:
+    """Each application must have a plan, and a DAG id of its own.
+
+    `package` is what `shared_package` gives. The output folder keeps it for later conversions.
+    """
     jobs = [(found.job, found.plan) for found in applications if found.job and found.plan]
-    return _Exporter(jobs, output, force).run() if jobs else []
+    return _Exporter(jobs, output, force, package).run() if jobs else []
 
 
 class _Exporter:
-    def __init__(self, jobs: Sequence[Planned], output: Path, force: bool) -> None:
+    def __init__(
+        self, jobs: Sequence[Planned], output: Path, force: bool, package: str | None
+    ) -> None:
         self._jobs, self._output, self._force = jobs, output, force
         self._record = record = Record.read(output)
+        record.package = package or record.package
         self._needed = {job.dag_id: needed_files(job, output) for job, _ in jobs}
         # Jobs share their copies, so what one job knows to be secret is withheld from all.
         self._secret_files = {
@@ -127,7 +135,7 @@ class _Exporter:
         # Without a pointer in its place, a library folder would seem whole without the file.
         copies |= dict.fromkeys(withheld, WITHHELD)
         dag_text, is_inline = (
-            writer.dag_file(local_copies, self._airflow_block(plan)),
+            writer.dag_file(local_copies, self._airflow_block(plan), self._record.package),
             plan.workflow.source not in self._sharing.sources,
         )
         holders = {places.holder(folder) for folder in self._folders(job, plan)}

@@ -83,10 +83,19 @@ class Draft:
             return repr(value)
         raise TypeError(f"A plan cannot hold {type(value).__name__}.")
 
-    def file(self, docstring: str, head: Iterable[str], body: str, *, is_module: bool) -> str:
+    def file(
+        self,
+        docstring: str,
+        head: Iterable[str],
+        body: str,
+        *,
+        is_module: bool,
+        package: str | None = None,
+    ) -> str:
+        """`package` is the name by which a DAG file can import the shared modules, if known."""
         lines = []
         shared = sorted(name for name in self._imports if name.startswith(f"{MODULES_FOLDER}."))
-        needs_path = bool(shared) and not is_module
+        needs_path = bool(shared) and not is_module and package is None
         if self._uses_files or needs_path:
             self.name("pathlib.Path")
         standard = sorted(self._imports.keys() & sys.stdlib_module_names)
@@ -94,7 +103,7 @@ class Draft:
         lines += self._import_lines(sorted(self._imports.keys() - {*standard, *shared}))
         # Airflow puts only the top of the dags folder there, and this file may lie below it.
         lines += ["sys.path.insert(0, str(Path(__file__).parent))", ""] * needs_path
-        package = "" if is_module else MODULES_FOLDER
+        package = "" if is_module else package or MODULES_FOLDER
         lines += [line.replace(MODULES_FOLDER, package, 1) for line in self._import_lines(shared)]
         if self._uses_files:
             top = "parents[1]" if is_module else "parent"

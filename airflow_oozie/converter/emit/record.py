@@ -29,6 +29,8 @@ class Record:
     """The copied folders and shared modules that each DAG uses."""
     inline: dict[str, str] = field(default_factory=dict)
     """The source of the workflow that each DAG file holds itself."""
+    package: str | None = None
+    """The name by which DAG files import the shared modules, if their place is known."""
 
     @classmethod
     def read(cls, output: Path) -> Self:
@@ -37,7 +39,9 @@ class Record:
         if stored.pop("version", _VERSION) != _VERSION:
             raise OSError(f"{output} was written by a later release of airflow-oozie.")
         parts = {name: part for name, part in stored.items() if isinstance(part, dict)}
-        return cls(**{name: parts.get(name, {}) for name in asdict(cls())})
+        tables = {name: parts.get(name, {}) for name in asdict(cls()) if name != "package"}
+        package = stored.get("package")
+        return cls(**tables, package=package if isinstance(package, str) else None)
 
     def write(self, output: Path) -> None:
         text = json.dumps({"version": _VERSION, **asdict(self)}, indent=2, sort_keys=True)

@@ -56,7 +56,9 @@ class JobWriter:
         self._places = places
         self._names = names
 
-    def dag_file(self, local_copies: Mapping[str, Path], airflow: Mapping[str, object]) -> str:
+    def dag_file(
+        self, local_copies: Mapping[str, Path], airflow: Mapping[str, object], package: str | None
+    ) -> str:
         """`airflow` is what the settings at the file's place would not give it."""
         plan, coordinator = self._plan, self._plan.coordinator
         draft = Draft(self._places.of, self.secrets.translator(None))
@@ -89,7 +91,9 @@ class JobWriter:
         origin = f"{self._job.root.file.parent.name}/{self._job.root.file.name}"
         origin += f", as `{plan.job.bundle.entry}` of its bundle" if plan.job.bundle else ""
         docstring = f"The Oozie {self._job.kind} {origin}, converted by airflow-oozie."
-        return draft.file(docstring, head, f"{job}\n\n{block}\n{tail}", is_module=False)
+        return draft.file(
+            docstring, head, f"{job}\n\n{block}\n{tail}", is_module=False, package=package
+        )
 
     def _inline_comments(self, source: Path, head: list[str]) -> _Comments:
         if source in self._sharing.sources:

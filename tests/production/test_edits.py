@@ -127,6 +127,7 @@ def test_an_earlier_runs_page_shows_what_ran_then(airflow):
 
 
 @together
+@pytest.mark.each_airflow
 def test_a_clear_reads_mended_properties_and_keeps_real_overrides(airflow):
     app = Application(airflow, "mended")
     app.set("a.fails")

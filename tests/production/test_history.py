@@ -47,6 +47,7 @@ def test_a_backfill_ahead_of_a_catch_up_loses_and_repeats_no_day(airflow):
 
 
 @together
+@pytest.mark.each_airflow
 def test_deleting_runs_repeats_none(airflow):
     app = Application(airflow, "tidied")
     app.publish(1, 2)

@@ -64,6 +64,7 @@ def test_periods_that_wait_follow_their_folder(airflow):
 
 
 @together
+@pytest.mark.each_airflow
 def test_captured_data_and_a_status_outlast_db_clean(airflow):
     app = Application(airflow, "tidy")
     app.set("b.fails")

@@ -49,6 +49,7 @@ def kill_task(app, run, node):
 
 
 @together
+@pytest.mark.each_airflow
 def test_a_lost_action_fails_the_job_and_clearing_resumes_it(airflow):
     app = Application(airflow, "lost")
     app.set("b.gate")
@@ -109,6 +110,7 @@ def test_a_job_with_no_ending_has_failed(airflow):
 
 
 @together
+@pytest.mark.each_airflow
 def test_a_node_that_is_cleared_alone_and_fails_turns_the_run_red(airflow):
     app = Application(airflow, "spoilt")
     run = app.deploy(app.chain("a", "b", "c")).trigger()

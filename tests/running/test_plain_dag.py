@@ -49,6 +49,7 @@ with DAG("plain", default_args=shared):
 """
 
 
+@pytest.mark.each_airflow
 def test_actions_retry_pass_values_fail_and_run_again_as_any_task_does(airflow, tmp_path):
     source = DAG_FILE.replace("NOTES", repr(str(tmp_path)))
     apps.write(airflow.dags / "plain", {"step.sh": STEP, "plain.py": source})

@@ -101,6 +101,7 @@ def together(*scenarios):
         return [future.result() for future in [pool.submit(scenario) for scenario in scenarios]]
 
 
+@pytest.mark.each_airflow
 def test_a_task_that_dies_while_it_submits_runs_the_action_once(airflow, cluster, on_submit):
     def dying(node, *, is_received):
         app = gated(airflow, f"dies-{node}")
@@ -123,6 +124,7 @@ def test_a_task_that_dies_while_it_submits_runs_the_action_once(airflow, cluster
     together(lambda: dying("before", is_received=False), lambda: dying("after", is_received=True))
 
 
+@pytest.mark.each_airflow
 def test_a_kill_a_clear_a_kill_node_and_a_timeout_each_end_the_containers(airflow):
     def killed():
         app = gated(airflow, "killed", "a")

@@ -8,8 +8,8 @@ import sqlite3
 import sys
 import tempfile
 import time
-from collections.abc import Sequence
-from contextlib import closing
+from collections.abc import Iterator, Sequence
+from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -19,13 +19,16 @@ import airflow_oozie
 from airflow_oozie.backends.engines.local import prefetch
 from airflow_oozie.cli import output
 from airflow_oozie.cli.options import (
+    UsageError,
     add_connect_argument,
     announce_connections,
     command_line_entries,
+    existing_path,
 )
 from airflow_oozie.cli.selection import applications
 from airflow_oozie.converter.compile import Application
 from airflow_oozie.converter.discover.settings import FILE_NAME
+from airflow_oozie.core import paths
 from airflow_oozie.core.files.configuration import values
 from airflow_oozie.errors import SetupError
 from airflow_oozie.standalone import home
@@ -36,6 +39,13 @@ _USUAL_PORT = 8080
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "path",
+        nargs="?",
+        type=existing_path,
+        metavar="DIR",
+        help="a folder of your own applications, to serve with ./sandbox in place of the examples",
+    )
     parser.add_argument(
         "--port",
         type=int,
@@ -49,14 +59,15 @@ def run(args: argparse.Namespace) -> int:
     # SIGINT too: a process that a script starts in the background inherits it as ignored.
     for stop in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
         signal.signal(stop, signal.default_int_handler)
-    examples = list(applications([_examples_folder()], args, sandbox=True))
-    if output.refused(examples, as_json=args.json):
+    if args.path and (not args.path.is_dir() or args.exit or command_line_entries(args)):
+        raise UsageError("DIR must be a folder, and takes none of --exit, -D and --config")
+    found = list(applications([args.path or _examples_folder()], args, sandbox=True))
+    if output.refused(found, as_json=args.json):
         return 1
     try:
         args.port = _chosen_port(args.port)
-        prefetch(["pig", "hive"])
         with tempfile.TemporaryDirectory(prefix="airflow-oozie-demo-") as folder:
-            return _demonstrate(examples, Path(folder), args)
+            return (_serve if args.path else _demonstrate)(found, Path(folder), args)
     except SetupError as error:
         print(f"airflow-oozie: {error}", file=sys.stderr)
         return 1
@@ -79,6 +90,7 @@ def _examples_folder() -> Path:
 
 
 def _demonstrate(examples: Sequence[Application], folder: Path, args: argparse.Namespace) -> int:
+    prefetch(["pig", "hive"])
     dags, sandbox = folder / "dags", folder / "sandbox"
     shutil.copytree(_examples_folder(), dags)
     for sample in dags.glob("*/sample-storage"):
@@ -87,19 +99,7 @@ def _demonstrate(examples: Sequence[Application], folder: Path, args: argparse.N
         with (dags / FILE_NAME).open("a", encoding="utf-8") as settings:
             yaml.safe_dump({"properties": given}, settings)
 
-    _say(f"Starting Airflow, with the sandbox {sandbox} in place of a cluster...")
-    # Reading a connection imports Airflow, which writes to its home.
-    os.environ["AIRFLOW_HOME"] = str(folder / "command")
-    announce_connections(args.connect)
-    airflow = Servers(
-        home=folder / "home",
-        dags=dags,
-        sandbox=sandbox,
-        port=args.port,
-        settings=home.connections(args.connect),
-    )
-    with airflow:
-        _say(f"Airflow is at {airflow.url} (user admin, password {airflow.password}).")
+    with _airflow(folder, dags, sandbox, args) as airflow:
         _say("Running the examples...")
         runs = _run_examples(airflow, examples)
         tables = _exported_tables(sandbox)
@@ -108,22 +108,68 @@ def _demonstrate(examples: Sequence[Application], folder: Path, args: argparse.N
             _say(
                 f"Copy your own applications into {dags}. Ctrl-C stops Airflow and removes it all."
             )
-        try:
-            while not args.exit:
-                airflow.check()
-                time.sleep(1)
-        except KeyboardInterrupt:
-            _say("Stopping Airflow...")
+            _wait_until_stopped(airflow)
     return 0 if all(run["state"] == "success" for run in runs) else 1
+
+
+def _serve(found: Sequence[Application], folder: Path, args: argparse.Namespace) -> int:
+    """Leaves it to the user to start the workflows. A coordinator schedules itself."""
+    with _airflow(folder, paths.normal(args.path), paths.normal(Path("sandbox")), args) as airflow:
+        while {one.dag_id for one in found if one.plan} - airflow.api.dags().keys():
+            _check(airflow)
+            time.sleep(1)
+        _say(
+            "To use `airflow-oozie job` in another terminal, run this there. Ctrl-C stops Airflow."
+        )
+        login = f"OOZIE_USERNAME=admin OOZIE_PASSWORD={airflow.password}"
+        if args.json:
+            output.print_json({"url": airflow.url})
+        else:
+            print(f"export OOZIE_URL={airflow.url}/oozie {login}")
+        sys.stdout.flush()
+        _wait_until_stopped(airflow)
+    return 0
+
+
+@contextmanager
+def _airflow(
+    folder: Path, dags: Path, sandbox: Path, args: argparse.Namespace
+) -> Iterator[Servers]:
+    _say(f"Starting Airflow, with the sandbox {sandbox} in place of a cluster...")
+    # Reading a connection imports Airflow, which writes to its home.
+    os.environ["AIRFLOW_HOME"] = str(folder / "command")
+    announce_connections(args.connect)
+    with Servers(
+        home=folder / "home",
+        dags=dags,
+        sandbox=sandbox,
+        port=args.port,
+        settings=home.connections(args.connect),
+    ) as airflow:
+        _say(f"Airflow is at {airflow.url} (user admin, password {airflow.password}).")
+        yield airflow
+
+
+def _wait_until_stopped(airflow: Servers) -> None:
+    try:
+        while True:
+            airflow.check()
+            time.sleep(1)
+    except KeyboardInterrupt:
+        _say("Stopping Airflow...")
+
+
+def _check(airflow: Servers) -> None:
+    airflow.check()
+    if errors := airflow.api.import_errors():
+        raise SetupError("".join(errors.values()))
 
 
 def _run_examples(airflow: Servers, examples: Sequence[Application]) -> list[dict[str, str]]:
     waiting = {example.dag_id: example.kind == "workflow" for example in examples}
     finished = []
     while waiting:
-        airflow.check()
-        if errors := airflow.api.import_errors():
-            raise SetupError("".join(errors.values()))
+        _check(airflow)
         for dag_id in sorted(waiting.keys() & airflow.api.dags().keys()):
             if waiting[dag_id]:
                 airflow.api.trigger(dag_id)

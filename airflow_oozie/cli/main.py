@@ -24,7 +24,7 @@ COMMANDS = {
     "eval": ("evaluate", "evaluate EL text"),
     "fs": ("fs", "list, print, copy and delete files in the sandbox or mapped storage"),
     "hive": ("hive", "run HiveQL in the sandbox, such as to create its tables"),
-    "demo": ("demo", "start Airflow on the example applications"),
+    "demo": ("demo", "start Airflow on the examples, or on your own applications"),
     "pull": ("pull", "fetch a running Oozie's jobs and their files into a folder"),
     "verify": ("verify", "compare an Oozie's jobs and files with what would be done here"),
     "compare": ("compare", "compare the rows that two environments, or two paths, hold"),

@@ -208,3 +208,39 @@ def test_a_team_sees_its_application_that_is_broken_from_the_start(airflow, fail
     listed = lambda: airflow.oozie("GET", "view/applications", user="seller").text  # noqa: E731
     eventually(lambda: "sales/new/workflow.xml:3" in listed(), "the broken row", pause=3)
     assert "misspelt" not in listed()
+
+
+def test_the_range_button_reruns_a_period_that_it_has_first_shown(airflow, failed):
+    [first, *_] = airflow.api.runs("sales.clicks")
+    run = ("sales.clicks", first["dag_run_id"])
+    written = airflow.sandbox / "clicks/2024/02/29/00"
+    assert written.exists()
+    with signed_in(airflow) as page:
+        frame = tab(page, "/dags/{}/runs/{}/plugin/oozie-run".format(*run))
+        frame.get_by_role("link", name="Rerun this period and all that depends on it").click()
+        expect(frame.locator("h1")).to_contain_text("PLANNED")
+        expect(frame.get_by_role("row", name="sales.clicks")).to_contain_text("2024-02-29T01:00Z")
+        assert (written.exists(), fits(frame)) == (True, True)
+        screenshot(page, "range-rerun")
+        frame.get_by_role("button", name="Rerun these periods").click()
+        expect(frame.get_by_role("button", name="Start no more of them")).to_be_visible()
+        eventually(lambda: not written.exists(), "the data-out to be deleted")
+        assert airflow.wait_for_run(*run) == "success"
+        expect(frame.get_by_role("row", name="sales.clicks")).to_contain_text("01:00Z SUCCEEDED")
+    assert airflow.tasks(*run)["admit"]["try_number"] == 2
+
+
+def test_an_error_code_opens_its_entry_in_the_manual(airflow):
+    run = ("finance.load-003", airflow.api.trigger("finance.load-003", {"user.name": "root"}))
+    assert airflow.wait_for_run(*run) == "failed"
+    with signed_in(airflow) as page:
+        frame = tab(page, "/dags/{}/runs/{}/plugin/oozie-run".format(*run))
+        link = frame.locator(".banner").get_by_role("link", name="What to do about")
+        link.wait_for()
+        screenshot(page, "failed")
+        with page.context.expect_page() as opened:
+            link.click()
+        entry = opened.value.locator("tr:has(:target)")
+        expect(entry).to_contain_text("OVERRIDE_REFUSED")
+        expect(entry).to_be_in_viewport()
+        screenshot(opened.value, "troubleshooting")

@@ -6,8 +6,10 @@ import re
 import shutil
 import subprocess
 import sys
+from contextlib import contextmanager
 from pathlib import Path
 
+import httpx
 import lxml.html
 import pytest
 from fastapi.testclient import TestClient
@@ -21,19 +23,61 @@ from tests.product.test_docs import ROOT, page
 from tests.product.test_names import MODULES
 
 
+@contextmanager
+def second_terminal(command, folder, env):
+    """Gives the variables that the demo tells its user to export."""
+    demo = subprocess.Popen(
+        [*command.split(), "--port", "0"], cwd=folder, env=env, stdout=subprocess.PIPE, text=True
+    )
+    try:
+        export, *pairs = demo.stdout.readline().split()
+        assert export == "export"
+        yield dict(pair.split("=", 1) for pair in pairs)
+    finally:
+        demo.terminate()
+        assert demo.wait() == 0
+
+
 @pytest.mark.slow
 def test_the_tutorial_prints_what_it_shows(tmp_path):
     text = page("tutorial.md")
     apps.write(tmp_path, dict(re.findall(r"as\s`([\w/.]+)`:\n\n```\w+\n(.*?)```", text, re.DOTALL)))
-    typed = "".join(re.findall(r"```console\n(.*?)```", text, re.DOTALL))
-    steps = re.findall(r"^\$ (.*)\n((?:[^$].*\n)*)", typed, re.MULTILINE)
-    assert sum(command.startswith("airflow-oozie run") for command, _ in steps) == 3
     env = {**os.environ, "PATH": f"{Path(sys.executable).parent}:{os.environ['PATH']}"}
-    for command, shown in steps:
-        done = subprocess.run(
-            command, shell=True, cwd=tmp_path, env=env, capture_output=True, text=True
+
+    def type_in(part):
+        typed = "".join(re.findall(r"```console\n(.*?)```", part, re.DOTALL))
+        for command, shown in re.findall(r"^\$ (.*)\n((?:[^$].*\n)*)", typed, re.MULTILINE):
+            # Each command has a shell of its own, so the job's id is carried over.
+            keeps_id = '; echo "$id"' if command.startswith("id=") else ""
+            done = subprocess.run(
+                command + keeps_id,
+                shell=True,
+                cwd=tmp_path,
+                env=env,
+                capture_output=True,
+                text=True,
+            )
+            if keeps_id:
+                env["id"] = done.stdout.strip()
+                continue
+            shown = re.sub(r"\d{7}-\d{15}-oozie-airf-W", env.get("id", ""), shown)
+            status = int(command.startswith("airflow-oozie run") and "KILLED" in shown)
+            assert (done.stdout, done.returncode) == (shown, status), done.stderr
+
+    before, demo, after = re.split(r"```\n(airflow-oozie demo .*)\n```", text)
+    type_in(before)
+    with second_terminal(demo, tmp_path, env) as exported:
+        env |= exported
+        type_in(after)
+        tab = httpx.get(
+            f"{env['OOZIE_URL']}/view/run",
+            params={"dag_id": "orders", "run_id": env["id"]},
+            auth=(env["OOZIE_USERNAME"], env["OOZIE_PASSWORD"]),
+            timeout=60,
+            trust_env=False,
         )
-        assert (done.stdout, done.returncode) == (shown, int("KILLED" in shown)), done.stderr
+    kept = lxml.html.fromstring(tab.text).xpath("//tr[.//*[contains(@class, 'kept')]]/td[1]")
+    assert [cell.text_content() for cell in kept] == ["prepare"]
 
 
 def codes_that_fail_a_job():

@@ -126,8 +126,8 @@ def test_an_earlier_runs_page_shows_what_ran_then(airflow):
     assert airflow.page(*run).split("<main")[1] == before.split("<main")[1]
 
 
-@together
 @pytest.mark.each_airflow
+@together
 def test_a_clear_reads_mended_properties_and_keeps_real_overrides(airflow):
     app = Application(airflow, "mended")
     app.set("a.fails")

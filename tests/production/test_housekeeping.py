@@ -63,8 +63,8 @@ def test_periods_that_wait_follow_their_folder(airflow):
     assert sorted(app.journal) == ["a 01", "a 02", "a 03"]
 
 
-@together
 @pytest.mark.each_airflow
+@together
 def test_captured_data_and_a_status_outlast_db_clean(airflow):
     app = Application(airflow, "tidy")
     app.set("b.fails")

@@ -48,8 +48,8 @@ def kill_task(app, run, node):
     (app.scratch / f"{node}.pid").unlink()
 
 
-@together
 @pytest.mark.each_airflow
+@together
 def test_a_lost_action_fails_the_job_and_clearing_resumes_it(airflow):
     app = Application(airflow, "lost")
     app.set("b.gate")
@@ -109,8 +109,8 @@ def test_a_job_with_no_ending_has_failed(airflow):
     assert "<code>b</code> was to run next, but its task is skipped" in airflow.page(*run)
 
 
-@together
 @pytest.mark.each_airflow
+@together
 def test_a_node_that_is_cleared_alone_and_fails_turns_the_run_red(airflow):
     app = Application(airflow, "spoilt")
     run = app.deploy(app.chain("a", "b", "c")).trigger()

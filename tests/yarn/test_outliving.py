@@ -21,6 +21,26 @@ from tests.yarn.support import CLUSTER, WITHOUT_JAVA, YarnBench, http
 
 pytestmark = pytest.mark.slow
 UNDRAWN = apps.sub_workflow("${wf:appPath()}/${wf:run() ge 0 ? 'child' : ''}")
+PLAIN_DAG = """
+from pathlib import Path
+
+from airflow.sdk import DAG
+
+from airflow_oozie.elements import Job
+from airflow_oozie.operators import ShellOperator
+
+with DAG("plain"):
+    ShellOperator(
+        task_id="a",
+        exec="witness.sh",
+        arguments=["plain", "a"],
+        files=["witness.sh"],
+        name_node=NAME_NODE,
+        resource_manager="rm:8032",
+        job=Job(properties={"user.name": "tester"}),
+        folder=Path(__file__).parent,
+    )
+"""
 
 
 class Standby(Handler):
@@ -225,3 +245,21 @@ def test_results_count_after_airflow_was_down_and_yarn_has_forgotten(airflow, cl
         outcome["external_id"]
     )
     assert YarnBench(tmp_path).files("/user/tester/.airflow-oozie/actions")[1:] == []
+
+
+@pytest.mark.long
+def test_an_action_in_a_plain_dag_defers_and_outlives_airflow(airflow):
+    app = Application(airflow, "plain", NAME_NODE)
+    app.set("a.gate")
+    witness = WITNESS.replace("$OOZIE_SANDBOX", str(airflow.sandbox))
+    source = PLAIN_DAG.replace("NAME_NODE", repr(NAME_NODE))
+    apps.write(app.folder, {"witness.sh": witness, "plain.py": source})
+    airflow.wait_for_dag("plain")
+    run = app.trigger()
+    app.wait_for_state(run[1], "a", "deferred")
+    app.reaches("a")
+    for service in ("scheduler", "triggerer"):
+        airflow.kill(service)
+    app.set("a.gate", False)
+    airflow.revive()
+    assert (airflow.wait_for_run(*run), app.journal) == ("success", ["a"])

@@ -3,6 +3,7 @@
 import re
 import subprocess
 import sys
+import tomllib
 from pathlib import Path
 
 import pytest
@@ -13,6 +14,7 @@ from airflow_oozie.cli.main import COMMANDS
 from airflow_oozie.coordinator.instances import MOST_INSTANCES
 from airflow_oozie.core import limits
 from airflow_oozie.operators.spare_tries import SPARE_TRIES
+from airflow_oozie.provider import get_provider_info
 from airflow_oozie.workflow.scope import registered_functions
 from tests.harness import apps
 from tests.harness.command import call
@@ -65,6 +67,15 @@ def test_commands_and_limits_are_listed():
         assert f"| {figure} |" in page("reference/limits.md")
 
 
+def test_each_extra_and_each_option_is_listed():
+    extras = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"][
+        "optional-dependencies"
+    ]
+    assert [name for name in extras if f"`{name}`" not in page("guides/deploying.md")] == []
+    options = get_provider_info()["config"]["oozie"]["options"]
+    assert [name for name in options if f"`{name}`" not in page("reference/settings.md")] == []
+
+
 def test_the_pages_agree_on_the_spare_retries():
     word = {3: "three", 10: "ten"}[SPARE_TRIES]
     assert f"{word} for a lost task" in page("reference/concepts.md")
@@ -88,10 +99,10 @@ def test_links_lead_somewhere(file):
         linked = file.parent / target if target else file
         assert linked.exists(), target
         if anchor:
-            headings = re.findall(r"^#+ (.*)", linked.read_text("utf-8"), re.MULTILINE)
-            assert anchor in [
-                re.sub(r"[^\w -]", "", text).lower().replace(" ", "-") for text in headings
-            ]
+            text = linked.read_text("utf-8")
+            headings = re.findall(r"^#+ (.*)", text, re.MULTILINE)
+            slugs = [re.sub(r"[^\w -]", "", one).lower().replace(" ", "-") for one in headings]
+            assert anchor in slugs or f'<a id="{anchor}">' in text
 
 
 def test_the_settings_example_is_accepted(tmp_path):

@@ -1,4 +1,4 @@
-"""What the tasks around a coordinator's workflow share."""
+"""The base of the tasks around a coordinator's workflow."""
 
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress

@@ -1,4 +1,4 @@
-"""What an action's operator keeps when it stands in a plain DAG, outside any `Workflow`."""
+"""Makes the task of an action whose operator stands in a plain DAG, outside any `Workflow`."""
 
 import dataclasses
 from collections.abc import Mapping

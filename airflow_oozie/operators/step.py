@@ -1,4 +1,4 @@
-"""What makes a stock operator an action: `Workflow.step` puts these hooks on it."""
+"""The hooks with which `Workflow.step` makes another provider's operator an action."""
 
 import dataclasses
 import os

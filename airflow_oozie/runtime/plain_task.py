@@ -36,7 +36,7 @@ class ActionFailed(Exception):
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
 class PlainAction:
-    """What an operator says of its action. The definition's first node is the action."""
+    """An action as its operator gives it. The definition's first node is the action."""
 
     job: Job
     definition: Definition

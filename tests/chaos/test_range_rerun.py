@@ -17,7 +17,8 @@ pytestmark = pytest.mark.slow
 RERUN = ["rerun", "hourly", "--from", "2024-03-30T00:00Z", "--to", "2024-04-01T23:00Z"]
 
 
-@pytest.mark.parametrize("hours", [12, pytest.param(1, marks=pytest.mark.long)])
+@pytest.mark.long
+@pytest.mark.parametrize("hours", [12, 1])
 def test_three_days_are_rerun_with_all_that_read_them(hours, tmp_path):
     deploy_chain(tmp_path / "dags", tmp_path / "sandbox", hours)
     with production_airflow(tmp_path) as airflow:

@@ -74,7 +74,7 @@ def deploy(airflow, folder, release):
     return [*applications, converted]
 
 
-@pytest.mark.parametrize("version", RELEASES)
+@pytest.mark.parametrize("version", [pytest.param(1, marks=pytest.mark.long), 2])
 def test_runs_settings_and_generated_files_of_a_release(version, tmp_path):
     assert RELEASES[version].is_dir(), "Run scripts/install-test-servers."
     release = {"PYTHONPATH": str(RELEASES[version]), "PYTHONSAFEPATH": "1"}

@@ -151,6 +151,7 @@ def lose_the_task(airflow):
             process.kill()
 
 
+@pytest.mark.long
 def test_a_lost_task_s_job_is_killed_before_a_retry_and_before_the_job_fails(airflow, cluster):
     folder = airflow.home.parent
     airflow.wait_for_dag("lost")

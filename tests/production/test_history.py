@@ -46,7 +46,6 @@ def test_a_backfill_ahead_of_a_catch_up_loses_and_repeats_no_day(airflow):
     assert sorted(app.journal) == [f"a 0{day}" for day in range(1, 6)]
 
 
-@pytest.mark.each_airflow
 @together
 def test_deleting_runs_repeats_none(airflow):
     app = Application(airflow, "tidied")

@@ -96,7 +96,7 @@ def needed_files(job: JobInput, output: Path) -> list[Path]:
 
 
 def secret_held(file: Path, job: JobInput) -> str | None:
-    """What keeps a file from being copied, such as `a key`."""
+    """Names the secret that keeps a file from being copied, such as `a key`."""
     with file.open("rb") as stream:
         head = stream.read(limits.FILE_BYTES)
     naming = [*job.sources.values(), *(f"{k}={e.value}" for k, e in job.entries.items())]

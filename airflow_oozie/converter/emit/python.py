@@ -27,7 +27,7 @@ _IN_TEXT = "\1"
 
 @dataclass(frozen=True)
 class Imported:
-    """What a shared module defines. As a list's item or a dict's key, its contents are meant."""
+    """A shared module's value. As a list's item or a dict's key, its contents are meant."""
 
     name: str
 

@@ -20,7 +20,7 @@ class Record:
     files: dict[str, str] = field(default_factory=dict)
     """The digest of each file, as it was written."""
     sources: dict[str, str] = field(default_factory=dict)
-    """What each copied folder and each shared module was made from."""
+    """The source of each copied folder and each shared module."""
     code: dict[str, str] = field(default_factory=dict)
     """The digest of each shared module's code, without its comments and layout."""
     open_calls: dict[str, list[str]] = field(default_factory=dict)

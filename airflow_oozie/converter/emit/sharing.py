@@ -1,4 +1,4 @@
-"""What the jobs of one conversion have in common, and so is written once."""
+"""Finds what the jobs of one conversion have in common, and so is written once."""
 
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence

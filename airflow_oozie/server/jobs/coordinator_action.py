@@ -47,7 +47,7 @@ class CoordinatorAction:
 
     @cached_property
     def waiting_sensors(self) -> dict[str, InputEntry]:
-        """What each sensor that has not passed last found, by its task id."""
+        """Gives the last finding of each sensor that has not passed, by its task id."""
         if self.status not in ("WAITING", "TIMEDOUT") or self.run.row.state == "queued":
             return {}
         sensors = {**self.run.coordinator.sensors, **self.run.deployment.coordinator.sensors}

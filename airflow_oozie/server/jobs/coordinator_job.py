@@ -67,7 +67,7 @@ class CoordinatorJob:
 
     @property
     def changes(self) -> Mapping[str, str]:
-        """What `change` and the commands have set. A submitted job keeps it on its first run."""
+        """Gives what the commands have set. A submitted job keeps it on its first run."""
         if not self.is_deployed and self.first:
             return self.first.controls
         pause = self.deployment.coordinator.resume_settings.within(self._history).pause

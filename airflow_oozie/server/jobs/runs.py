@@ -69,7 +69,7 @@ class Run:
 
     @property
     def action_id(self) -> str | None:
-        """None unless it is a coordinator's run. A job may have been a workflow before an edit."""
+        """Gives None for a workflow's run. A job may have been a workflow before an edit."""
         is_action = self.record.nominal_time and self.deployment.kind == "coordinator"
         return f"{self.coordinator_id}@{self.record.number}" if is_action else None
 

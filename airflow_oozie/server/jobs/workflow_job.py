@@ -234,7 +234,7 @@ class WorkflowJob:
             self.run.kill()
 
     def tasks_to_rerun(self, properties: Mapping[str, str]) -> set[str]:
-        """What a rerun with these properties clears. A node that it skips keeps its outcome."""
+        """Gives the tasks that such a rerun clears. A node that it skips keeps its outcome."""
         if self.parent or not self.run.is_over:
             raise OozieError("E0805", f"Wrong job status [{self.status}]")
         only_failed = properties.get(FAILED_NODES, "").lower() == "true"

@@ -16,7 +16,7 @@ class Hole:
     nominal_time: str
     status: str
     run_id: str | None
-    """None if the period has no failed run any more, as after `airflow db clean`."""
+    """The id is None if the period's failed run is gone, as after `airflow db clean`."""
     run: Run | None = None
     why: Reason | None = None
     """Only the newest holes have `run` and `why`, which take a read of the ledger."""

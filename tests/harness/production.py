@@ -170,8 +170,6 @@ def production_airflow(folder, settings=None, prepare=None, *, impatient=True):
     (folder / "dags").mkdir(exist_ok=True)
     with postgres() as database:
         database.query("CREATE DATABASE airflow")
-        # The workers of a killed scheduler keep its connection open, and with it its locks.
-        database.query("ALTER DATABASE airflow SET idle_in_transaction_session_timeout = '20s'")
         uri = database.uri("airflow").replace("postgres://", "postgresql+psycopg://")
         airflow = ProductionAirflow(
             database,
@@ -190,5 +188,8 @@ def production_airflow(folder, settings=None, prepare=None, *, impatient=True):
         assert done.returncode == 0, done.stdout + done.stderr
         if prepare:
             prepare(airflow)
+        # The workers of a killed scheduler keep its connection open, and with it its locks.
+        # This comes last, since on a busy machine a migration idles for longer.
+        database.query("ALTER DATABASE airflow SET idle_in_transaction_session_timeout = '20s'")
         with airflow:
             yield airflow

@@ -27,7 +27,7 @@ def state(caller: ApiCaller, query: Query, body: bytes) -> Reply:
 
 
 def move(caller: ApiCaller, query: Query, body: bytes) -> Reply:
-    """A cut-over or a hand-back can be repeated. A hand-back is, until no run is unfinished."""
+    """The call can be repeated, and `handback` repeats it until no run is unfinished."""
     deployment, action = coordinator(caller, query["dag_id"]), query.get("action")
     dag_id, record = deployment.dag_id, deployment.record
     caller.require("PUT", dag_id)

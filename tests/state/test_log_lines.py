@@ -26,6 +26,12 @@ ls absent-folder
 for n in 1 2 3 4; do echo "step $n failed"; done
 exit 1
 """
+LAUNCHED = """#!/bin/sh
+echo "The lock was refused."
+echo "java.lang.reflect.InvocationTargetException"
+echo "Caused by: org.apache.oozie.action.hadoop.LauncherMainException"
+exit 1
+"""
 
 
 def slow(*values, name):
@@ -42,6 +48,7 @@ def slow(*values, name):
         slow(SPARK, READS, "Path does not exist", name="spark"),
         pytest.param(SQOOP, "", "absent", id="sqoop"),
         pytest.param(SHELL, LISTS, "absent-folder", id="script"),
+        pytest.param(SHELL, LAUNCHED, "refused", id="script in Oozie's launcher"),
     ],
 )
 def test_the_first_line_that_is_quoted_is_the_cause(stage, reader, body, script, cause):
@@ -50,3 +57,4 @@ def test_the_first_line_that_is_quoted_is_the_cause(stage, reader, body, script,
     [quoted] = reader.run(run).xpath("//pre[@class='log']/text()")
     assert cause in quoted.splitlines()[0], quoted
     assert len(quoted.splitlines()) <= 6
+    assert "LauncherMainException" not in quoted

@@ -15,6 +15,8 @@ _IS_CHATTER = re.compile(r"(?:[\d/:,.T -]|\[[^\]]*\])*(?:DEBUG|INFO|WARN|WARNING
 _SAYS_NOTHING = re.compile(
     r'\s*(at [\w.$/<>]+\(|\.\.\. \d+ more|File ".*", line \d|$)|.*(exit code|0 failed|Failed=0)'
     r"|What to do about \w+: "
+    # Oozie's launcher ends every failure with these, and gives them no message.
+    r"|.*\.(InvocationTarget|LauncherMain)Exception$"
 )
 _WRAPPERS = re.compile(r"^.*(?:Exception|Error|ERROR \d+|\[Error \d+\]): ")
 _MOST, _LONGEST = 4, 400

@@ -180,6 +180,16 @@ class _Ranges(io.RawIOBase):
     def readable(self) -> bool:
         return True
 
+    def seekable(self) -> bool:
+        return True
+
+    def seek(self, offset: int, whence: int = io.SEEK_SET) -> int:
+        origin = {io.SEEK_SET: 0, io.SEEK_CUR: self._position, io.SEEK_END: self._size}[whence]
+        if origin + offset < 0:
+            raise OSError("a position before the start of the file was asked for")
+        self._position = origin + offset
+        return self._position
+
     def readinto(self, buffer: Any) -> int:
         view = memoryview(buffer)
         end = min(self._position + len(view), self._size)
@@ -193,7 +203,7 @@ class _Ranges(io.RawIOBase):
         return len(data)
 
     def readall(self) -> bytes:
-        buffer = bytearray(self._size - self._position)
+        buffer = bytearray(max(self._size - self._position, 0))
         self.readinto(buffer)
         return bytes(buffer)
 

@@ -14,6 +14,7 @@ from pyarrow import orc, parquet
 from tests.coordinator import support as coordinators
 from tests.harness import apps
 from tests.harness.command import call
+from tests.servers.object_stores import azurite, s3
 
 SCHEMA = pa.schema(
     {
@@ -229,3 +230,23 @@ def test_each_period_of_two_environments_and_the_page(tmp_path):
     assert ("Checksum" in page.read_text(), "Private" in page.read_text()) == (True, False)
     call(*command, "--report", page, "--show-rows")
     assert "&lt;b&gt;Private" in page.read_text()
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("server", "connection", "root"),
+    [
+        (azurite, "OOZIE_AZURE_ACCOUNT", "wasbs://lake@account.blob.core.windows.net"),
+        (s3, "OOZIE_S3_LAKE", "s3a://lake"),
+    ],
+)
+def test_every_format_is_read_through_a_connection(server, connection, root, tmp_path, monkeypatch):
+    rows = some_rows(random := Random(1))
+    for kind in FORMATS:
+        write(tmp_path / "sent" / kind, kind, rows, random)
+    with server("lake") as store:
+        monkeypatch.setenv(f"AIRFLOW_CONN_{connection}", store.connection)
+        assert call("fs", "put", f"{tmp_path}/sent/.", root).status == 0
+        for kind in FORMATS:
+            done = call("compare", tmp_path / "sent/parquet", f"{root}/{kind}")
+            assert (done.status, "(12 and 12 rows)" in done.stdout) == (0, True), done.stdout

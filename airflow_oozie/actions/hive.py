@@ -39,29 +39,36 @@ class _HiveScript(LaunchedAction):
     arguments: Sequence[str] = field(default=(), metadata=parts.texts("argument"))
 
     def _run(self, context: ActionContext, runner: Runner, password: str | None = None) -> Result:
-        with self.staged(context, runner, *self._scripts()) as folder:
-            if self.script is not None:
-                script = split_link(self.script)[1]
-                if not (folder / script).is_file():
-                    raise failure("JA018", f"Hive script file [{script}] does not exist")
-                strip_byte_order_mark(folder / script)
-            elif self.query is not None:
-                script = _QUERY_FILE
-                (folder / script).write_text(f"{self.query}\n", encoding="utf-8")
-            else:
-                raise failure("JA018", "The action has neither a script nor a query")
+        with self.staged(context, runner, *self.scripts()) as folder:
+            script = self.staged_script(folder)
             self.run_prepare(context)
-            for fault in self._faults():
-                raise failure("JA018", fault)
+            self.check_parameters()
             variables = [word for pair in self.parameters for word in ("--hivevar", pair)]
             arguments = [*variables, *self.arguments, "-f", script]
-            settings = self._settings(folder)
+            settings = self.session_settings(folder)
             finished = self.launch(
                 context, runner, folder, arguments, password=password, configuration=settings
             )
         return self.conclude(finished.status, job_id=finished.job_id)
 
-    def _settings(self, folder: Path) -> Mapping[str, str]:
+    def staged_script(self, folder: Path) -> str:
+        """The name of the file, in the working folder, that holds the script or the query."""
+        if self.script is not None:
+            script = split_link(self.script)[1]
+            if not (folder / script).is_file():
+                raise failure("JA018", f"Hive script file [{script}] does not exist")
+            strip_byte_order_mark(folder / script)
+            return script
+        if self.query is None:
+            raise failure("JA018", "The action has neither a script nor a query")
+        (folder / _QUERY_FILE).write_text(f"{self.query}\n", encoding="utf-8")
+        return _QUERY_FILE
+
+    def check_parameters(self) -> None:
+        if fault := next(self._faults(), None):
+            raise failure("JA018", fault)
+
+    def session_settings(self, folder: Path) -> Mapping[str, str]:
         return self.configuration
 
     def launcher_main(self, context: ActionContext) -> LauncherMain:
@@ -79,7 +86,7 @@ class _HiveScript(LaunchedAction):
             mend={script: strip_byte_order_mark}.get,
         )
 
-    def _scripts(self) -> list[str]:
+    def scripts(self) -> list[str]:
         return [] if self.script is None else [self.script]
 
     def _faults(self) -> Iterator[str]:
@@ -95,7 +102,7 @@ class _HiveScript(LaunchedAction):
         yield from ((codes.WILL_FAIL, fault) for fault in self._faults())
 
     def application_files(self) -> Iterable[str]:
-        return [*(split_link(path)[0] for path in self._scripts()), *super().application_files()]
+        return [*(split_link(path)[0] for path in self.scripts()), *super().application_files()]
 
     def guarded(self) -> Mapping[str, object]:
         pairs = zip(["", *self.arguments], self.arguments, strict=False)
@@ -132,7 +139,7 @@ class Hive(_HiveScript):
     def run(self, context: ActionContext) -> Result:
         return self._run(context, self.runner(context))
 
-    def _settings(self, folder: Path) -> Mapping[str, str]:
+    def session_settings(self, folder: Path) -> Mapping[str, str]:
         """In Oozie's container, Hive found a `hive-site.xml` that came as a file."""
         file = folder / "hive-site.xml"
         try:
@@ -171,7 +178,7 @@ class Hive2(_HiveScript):
         login = {"oozie.hive2.jdbc.url": self.jdbc_url, "oozie.hive2.password": self.password}
         return replace(main, settings={**main.settings, **login})
 
-    def _settings(self, folder: Path) -> Mapping[str, str]:
+    def session_settings(self, folder: Path) -> Mapping[str, str]:
         # Hive2Main sends the server only these. The rest configured the launcher.
         sent = ("mapreduce.job.tags", "oozie.")
         return {name: value for name, value in self.configuration.items() if name.startswith(sent)}

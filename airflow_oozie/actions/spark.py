@@ -10,7 +10,7 @@ import javaproperties
 
 from airflow_oozie.actions import parts
 from airflow_oozie.actions.base import Action, ActionContext, Result
-from airflow_oozie.actions.launch.action import OPENING, LaunchedAction, failure
+from airflow_oozie.actions.launch.action import OPENING, Finished, LaunchedAction, failure
 from airflow_oozie.actions.launch.engine_log import exception_message
 from airflow_oozie.actions.launch.files import copy_application_file
 from airflow_oozie.actions.launch.launcher_main import LauncherMain
@@ -88,7 +88,10 @@ class Spark(LaunchedAction):
             finished = self.launch(
                 context, runner, folder, arguments, extends_defaults=sorted(extended)
             )
-        # Oozie ran Spark in its own JVM, so it told an exception from an exit.
+        return self.judge(finished)
+
+    def judge(self, finished: Finished) -> Result:
+        """Oozie ran Spark in its own JVM, so it told an exception from an exit."""
         if finished.status == 1 and finished.exception:
             raise failure("JA018", exception_message(finished.exception), finished.job_id)
         return self.conclude(finished.status, job_id=finished.job_id)

@@ -17,6 +17,7 @@ from airflow_oozie.backends.clients.programs import ClusterProgramRunner
 from airflow_oozie.backends.clients.runner import ClientRunner
 from airflow_oozie.backends.machines.ssh_hosts import SshRunner, ssh_host
 from airflow_oozie.backends.sqoop_choice import prefers_cluster
+from airflow_oozie.backends.targets import open_target
 from airflow_oozie.backends.yarn.launcher import YarnLauncher
 from airflow_oozie.backends.yarn.site import YarnSite, launcher_connection
 from airflow_oozie.core.backend import Log, Runner, Storage, Target
@@ -32,7 +33,7 @@ from airflow_oozie.storage import open_file_system
 from airflow_oozie.storage.base import FileSystem
 from airflow_oozie.storage.local import Disk
 from airflow_oozie.storage.router import HadoopStorage
-from airflow_oozie.workflow.backend import Backend, ExternalJob
+from airflow_oozie.workflow.backend import Backend, ExternalJob, JobControl
 
 
 class Cluster(Backend):
@@ -80,6 +81,9 @@ class Cluster(Backend):
         if target.engine is None:
             return ClusterProgramRunner(target, gateway)
         return ClientRunner(target, gateway, self._lookup)
+
+    def open_target(self, job: ExternalJob) -> JobControl:
+        return open_target(job, self, self._lookup)
 
     def outlives_tasks(self, job: ExternalJob) -> bool:
         return launcher_connection(job.resource_manager, self._lookup) is not None

@@ -12,6 +12,7 @@ from airflow_oozie.backends.engines.sandbox_programs import SandboxPrograms
 from airflow_oozie.backends.engines.storage import EngineStorage
 from airflow_oozie.backends.machines.ssh_hosts import SshRunner, ssh_host
 from airflow_oozie.backends.named_connections import NamedConnections, not_named
+from airflow_oozie.backends.targets import open_target
 from airflow_oozie.core.backend import Log, Runner, Storage, Target
 from airflow_oozie.core.uri import Uri
 from airflow_oozie.services import databases, mail, webhooks
@@ -24,7 +25,7 @@ from airflow_oozie.storage import open_file_system
 from airflow_oozie.storage.base import FileSystem
 from airflow_oozie.storage.local import STATE_FOLDER, Disk, SandboxFolder
 from airflow_oozie.storage.router import HadoopStorage
-from airflow_oozie.workflow.backend import Backend, ExternalJob
+from airflow_oozie.workflow.backend import Backend, ExternalJob, JobControl
 
 
 class Sandbox(Backend):
@@ -80,6 +81,9 @@ class Sandbox(Backend):
         storage = self.storage(user=target.user, default_fs=target.name_node)
         runner = local_runner(files, target, storage, {"OOZIE_SANDBOX": str(self.root)})
         return SandboxPrograms(runner, files) if isinstance(runner, ProgramRunner) else runner
+
+    def open_target(self, job: ExternalJob) -> JobControl:
+        return open_target(job, self, self._lookup)
 
     def cancel(self, job: ExternalJob, *, log: Log) -> None:
         """Local engines end with their task, so only a mapped SSH host can hold any."""

@@ -9,13 +9,22 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from airflow_oozie.cli import output
-from airflow_oozie.cli.options import add_details_argument, existing_path, in_environment
+from airflow_oozie.cli.options import (
+    add_details_argument,
+    chosen_environment,
+    existing_path,
+    in_environment,
+)
 from airflow_oozie.cli.problems import Problems
 from airflow_oozie.cli.selection import applications
+from airflow_oozie.converter.compile import Application
 from airflow_oozie.core.diagnostics import Diagnostic, shown
+from airflow_oozie.errors import SetupError
 from airflow_oozie.migration.outputs import UNSEEN, SharedOutput, shared_outputs
 from airflow_oozie.migration.report.page import EstateReport
 from airflow_oozie.migration.report.sarif import sarif
+from airflow_oozie.migration.spark_parser import spark_jars
+from airflow_oozie.migration.spark_sql import with_spark_rejections
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -30,6 +39,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         metavar="NAME",
         help="only list what both this environment and the one of that name would write",
     )
+    parser.add_argument(
+        "--no-spark-sql",
+        action="store_true",
+        help="do not show Hive's statements to the parser of the `spark` extra",
+    )
     add_details_argument(parser)
 
 
@@ -40,8 +54,10 @@ def run(args: argparse.Namespace) -> int:
     is_by_job = (args.details or args.pairings) and not args.json
     diagnostics: list[Diagnostic] = []
     folders = dict.fromkeys(path if path.is_dir() else path.parent for path in args.paths)
-    report = EstateReport(Path(os.path.commonpath(list(folders)))) if args.report else None
-    for application in applications(args.paths, args):
+    base = Path(os.path.commonpath(list(folders)))
+    report = EstateReport(base, chosen_environment()) if args.report else None
+    found = applications(args.paths, args)
+    for application in found if args.no_spark_sql or not spark_jars() else _shown_to_spark(found):
         diagnostics += application.diagnostics if args.sarif else []
         if report:
             report.add(application)
@@ -72,6 +88,18 @@ def run(args: argparse.Namespace) -> int:
             print(line)
         print(f"{len(described) - faulty} ok, {faulty} refused")
     return 1 if faulty else 0
+
+
+def _shown_to_spark(found: Iterator[Application]) -> Iterator[Application]:
+    for application in found:
+        try:
+            application = with_spark_rejections(application)
+        except SetupError as error:
+            print(f"note: Hive's statements were not checked for Spark. {error}", file=sys.stderr)
+            yield application
+            yield from found
+        else:
+            yield application
 
 
 def shared_with(

@@ -50,11 +50,12 @@ def describe(application: Application) -> dict[str, Any]:
 
 def notes(application: Application) -> list[str]:
     """What changes although nothing is wrong."""
+    replaced = application.job.options.written_targets if application.job else {}
     moved = dict.fromkeys(
         f"`{name}`"
         for workflow in (application.job.workflows if application.job else ())
         for name, action in workflow.actions.items()
-        if action.tag in ("shell", "java")
+        if action.tag in ("shell", "java") and not replaced.get(action.tag)
     )
     timing = (
         application.plan.coordinator.timing

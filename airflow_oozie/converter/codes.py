@@ -14,6 +14,21 @@ NOT_REWRITTEN = Code(
     "The settings move the job to another address or path, and cannot reach this use of the old.",
     "Pass the address to the script as a parameter.",
 )
+NOT_HONOURED = Code(
+    "not-honoured",
+    "error",
+    "The settings replace a type of action with a target that cannot do all that an action asks.",
+    "Change the action, list the option under the target's `ignore`, or `keep` the type for the "
+    "job's folder.",
+)
+SPARK_REJECTS = Code(
+    "spark-rejects",
+    "warning",
+    "Spark's parser rejects a statement of a Hive action. Only `check` reports this, and only with "
+    "the `spark` extra.",
+    "Rewrite the statement before the action moves to Spark SQL. If it stays on Hive, `silence` "
+    "this warning.",
+)
 NO_APPLICATION = Code(
     "no-application",
     "error",

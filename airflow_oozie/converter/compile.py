@@ -15,6 +15,7 @@ from airflow_oozie.converter.discover.locate import Locator
 from airflow_oozie.converter.plan.airflow_block import with_airflow_block
 from airflow_oozie.converter.plan.coordinator import plan_coordinator
 from airflow_oozie.converter.plan.model import DagPlan
+from airflow_oozie.converter.plan.targets import check_targets
 from airflow_oozie.converter.plan.workflow import plan_workflow_job
 from airflow_oozie.converter.read.bundle import bundle_jobs
 from airflow_oozie.converter.read.job import JobReader
@@ -102,6 +103,7 @@ def _planned(job: JobInput, own_properties: Mapping[str, str]) -> Application:
     except Refusal as refusal:
         job.report.include(refusal.diagnostic)
     check_rewrites(job, own_properties)
+    check_targets(job)
     plan = plan and with_airflow_block(plan, job)
     return _application(job, None if job.report.errors else plan)
 

@@ -15,9 +15,10 @@ from airflow_oozie.converter.discover import scan
 from airflow_oozie.converter.discover.estate import Estate
 from airflow_oozie.converter.discover.layout import EstateLayout
 from airflow_oozie.converter.discover.locate import Locator
-from airflow_oozie.converter.discover.settings import Options
+from airflow_oozie.converter.discover.settings import Options, chosen_at
 from airflow_oozie.converter.plan.coordinator import check_resume, workflow_properties
 from airflow_oozie.converter.plan.model import CoordinatorPlan, DagPlan, submit_coordinator
+from airflow_oozie.converter.plan.targets import check_targets
 from airflow_oozie.converter.plan.workflow import child_submission, job_submission
 from airflow_oozie.converter.read.coordinator import CoordinatorSource
 from airflow_oozie.converter.read.job_input import JobInput
@@ -56,6 +57,7 @@ def check_converted(dag: ConvertedDag, estate: Estate) -> Application:
     except Refusal as refusal:
         job.report.include(refusal.diagnostic)
     check_rewrites(job, {k: v for k, v in dag.own_properties.items() if isinstance(v, str)})
+    check_targets(job)
     return Application(
         dag_id=job.dag_id,
         file=dag.file,
@@ -97,6 +99,8 @@ class _ConvertedCheck:
             options=Options(
                 properties=estate.settings.for_file(dag.file)[0].properties,
                 rewrite=written.rewrite,
+                silence=estate.settings.for_file(dag.file)[0].silence,
+                targets=chosen_at(dag.lines[""], written.replace),
                 imported_from=dag.imported_from,
                 hide=frozenset(k for k, v in written.properties.items() if isinstance(v, Secret)),
                 allow_overrides=frozenset(written.allow_overrides),

@@ -5,14 +5,22 @@ import zipfile
 import zlib
 from collections.abc import Collection, Iterator, Mapping
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from airflow_oozie import el
 from airflow_oozie.actions.base import Action
+from airflow_oozie.actions.hive import Hive2
 from airflow_oozie.actions.parts import map_text
+from airflow_oozie.actions.replacing.settings import (
+    BadTarget,
+    RemoteSparkSettings,
+    TargetSettings,
+    read_target,
+)
 from airflow_oozie.converter.compile import Application
 from airflow_oozie.converter.plan.model import submit_coordinator
+from airflow_oozie.converter.read.job_input import JobInput
 from airflow_oozie.converter.read.static_scope import is_known
 from airflow_oozie.coordinator.errors import CoordinatorError
 from airflow_oozie.core.rewrite import Rewriter
@@ -29,7 +37,7 @@ _OOZIE_CALL = re.compile(
     rb"|org[./]apache[./]oozie[./]client[./]\w*OozieClient"
 )
 _COMMENT = re.compile(rb"\s*(#|//|/?\*|--\s|<!--|;|(?i:rem)\s)")
-_NEVER_SEARCHED = {".xml", ".md", ".txt", ".log", ".csv", ".tsv", ".gz", ".orc", ".parquet"}
+NEVER_SEARCHED = {".xml", ".md", ".txt", ".log", ".csv", ".tsv", ".gz", ".orc", ".parquet"}
 _LARGEST_SEARCHED = 16 * 1024 * 1024
 
 
@@ -75,14 +83,35 @@ def rewriter_of(application: Application) -> Rewriter:
     return Rewriter.of(application.job.options.rewrite if application.job else {})
 
 
+def target_of(job: JobInput, tag: str) -> TargetSettings | None:
+    """What runs the job's actions of this type, if the settings replace it."""
+    written = job.options.written_targets.get(tag)
+    with suppress(BadTarget):
+        return None if written is None else read_target(tag, written)
+    return None
+
+
+def targets(application: Application) -> list[TargetSettings]:
+    """The targets that the job's actions run on."""
+    job = application.job
+    workflows = (*job.workflows, *job.undrawn) if job else ()
+    tags = sorted({action.tag for workflow in workflows for action in workflow.actions.values()})
+    return [target for tag in tags if job and (target := target_of(job, tag))]
+
+
 def addresses(application: Application) -> set[Address]:
     """The hosts that its actions and sensors name, as far as that is known at load."""
     texts = list(datasets(application).inputs) if application.plan else []
     found: set[Address] = set()
     for workflow in application.job.workflows if application.job else ():
         for action in map_text(list(workflow.actions.values()), rewriter_of(application)):
+            assert application.job
+            if target_of(application.job, action.tag) is None:
+                found.update(_own_addresses(action))
+            elif isinstance(action, Hive2):
+                action = replace(action, jdbc_url="")
             map_text(action, lambda text: texts.append(text) or text)  # type: ignore[func-returns-value]
-            found.update(_own_addresses(action))
+    texts += [one.staging for one in targets(application) if isinstance(one, RemoteSparkSettings)]
     if application.job and site_names_a_server(application.job.site):
         found.discard(Address("smtp"))
     found.update(filter(None, (_address(uri) for text in texts for uri in _URI.findall(text))))
@@ -93,7 +122,7 @@ def oozie_calls(folder: Path) -> Iterator[OozieCall]:
     """Where a script or jar calls Oozie, and so needs the new address and a login."""
     for file in sorted(folder.rglob("[!.]*")):
         hidden = any(part.startswith(".") for part in file.relative_to(folder).parts)
-        if hidden or file.suffix in _NEVER_SEARCHED or not file.is_file():
+        if hidden or file.suffix in NEVER_SEARCHED or not file.is_file():
             continue
         try:
             yield from _in_jar(file) if file.suffix == ".jar" else _in_script(file)

@@ -31,7 +31,7 @@ from airflow_oozie.core.backend import ResolvedCredential, Target
 from airflow_oozie.core.finding import Finding
 from airflow_oozie.core.stop import StopSignal
 from airflow_oozie.errors import ActionError, NotStarted, SetupError
-from airflow_oozie.migration.inventory import rewriter_of
+from airflow_oozie.migration.inventory import rewriter_of, target_of
 from airflow_oozie.migration.trial_jobs import TrialJob, trial_folder, trial_job
 from airflow_oozie.services.connections import Address, Lookup
 from airflow_oozie.services.databases import address_of
@@ -97,6 +97,8 @@ def launched_actions(application: Application, lookup: Lookup) -> Iterator[Launc
         for name, written in workflow.actions.items():
             step, action = definition.nodes[name], map_text(written, rewrite)
             if not (isinstance(action, LaunchedAction) and isinstance(step, Step)):
+                continue
+            if target_of(job, action.tag):
                 continue
             are_used = credentials.are_used(action, properties, job.site_entries)
             context = ActionContext(

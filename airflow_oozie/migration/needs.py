@@ -8,6 +8,7 @@ from functools import partial
 from typing import Any
 
 from airflow_oozie.actions.hive import HIVE
+from airflow_oozie.actions.replacing.settings import ConnectedSettings
 from airflow_oozie.backends.clients import yarn
 from airflow_oozie.backends.clients.gateway import Gateway
 from airflow_oozie.backends.clients.hive_servers import HiveServer
@@ -20,7 +21,7 @@ from airflow_oozie.converter.compile import Application
 from airflow_oozie.core.backend import Target
 from airflow_oozie.core.finding import Finding, State
 from airflow_oozie.errors import SetupError
-from airflow_oozie.migration.inventory import addresses, datasets
+from airflow_oozie.migration.inventory import addresses, datasets, targets
 from airflow_oozie.migration.launch_needs import Launched, examine_launches, launched_actions
 from airflow_oozie.migration.notifiers import examine_notifiers
 from airflow_oozie.migration.stored_files import absent_files
@@ -74,7 +75,10 @@ def examine(
     engines: dict[tuple[str, str], None] = {}
     launches: list[Launched] = []
     absent: dict[Finding, None] = {}
+    chosen: dict[tuple[str, str], None] = {}
     for application in applications:
+        connected = (one for one in targets(application) if isinstance(one, ConnectedSettings))
+        chosen.update(dict.fromkeys((one.name, one.conn_id) for one in connected))
         own = list(launched_actions(application, lookup))
         named = addresses(application) - _launchers_metastores(application, own)
         needed.update(dict.fromkeys(named))
@@ -97,6 +101,13 @@ def examine(
         else:
             yield (ask or examine_address)(address, lookup)
     yield from absent
+    for name, conn_id in chosen:
+        if lookup(conn_id):
+            detail = "The connection exists, and was not tried."
+            yield Finding("target", name, conn_id, "unchecked", detail)
+        else:
+            fix = _add_command(conn_id, {"conn_type": "TYPE", "host": "HOST"})
+            yield Finding("target", name, None, "gap", f"There is no connection `{conn_id}`.", fix)
     for client, manager in sorted(engines):
         if not embedded or client == "git":
             yield _engine(client, manager, lookup, [c for c, m in engines if m == manager])

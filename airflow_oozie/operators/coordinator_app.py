@@ -138,7 +138,7 @@ class CoordinatorApp:
             imported_from=imported_from,
         )
         if dag and airflow_block.reads_settings_file():
-            options = options_for(dag, options)
+            options = options_for(dag, job, options)
             job = with_settings(job, options)
         self.job, self._resolved = submit_coordinator(job, self.written)
         self.imported_from = options.imported_from

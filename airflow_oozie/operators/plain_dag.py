@@ -46,7 +46,7 @@ class PlainDagAction:
         assert dag is not None
         job = dataclasses.replace(self.job, properties={**self.job.properties, **self.properties})
         try:
-            job = with_settings(job, options_for(dag)) if self.reads_settings else job
+            job = with_settings(job, options_for(dag, job)) if self.reads_settings else job
         except Refusal as refusal:
             raise AirflowFailException(str(refusal)) from None
         step = Step(action=self.action, ok=_END, error=_END, credentials=[*self.credentials])

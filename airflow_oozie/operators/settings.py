@@ -7,7 +7,8 @@ from pathlib import Path
 from airflow.sdk import DAG
 
 from airflow_oozie.converter.discover.parse_settings import options_for_dag_file
-from airflow_oozie.converter.discover.settings import Options
+from airflow_oozie.converter.discover.settings import Options, chosen_at
+from airflow_oozie.core.diagnostics import Location
 from airflow_oozie.core.files.configuration import Entry
 from airflow_oozie.secrets import spotting
 from airflow_oozie.secrets.vault import Secret
@@ -15,9 +16,12 @@ from airflow_oozie.services.options import option
 from airflow_oozie.workflow.job import Job
 
 
-def options_for(dag: DAG, own: Options | None = None) -> Options:
-    """`own` is what the DAG file says itself. Raises `Refusal` for a fault in the settings."""
-    return options_for_dag_file(Path(dag.fileloc), dag.dag_id, option("environment"), own)
+def options_for(dag: DAG, job: Job | None = None, own: Options | None = None) -> Options:
+    """`job` and `own` are what the DAG file says itself. Raises `Refusal` for faulty settings."""
+    file = Path(dag.fileloc)
+    targets = chosen_at(Location(file), job.replace if job else {})
+    own = dataclasses.replace(own or Options(), targets=targets)
+    return options_for_dag_file(file, dag.dag_id, option("environment"), own)
 
 
 def with_settings(job: Job, options: Options) -> Job:
@@ -33,7 +37,7 @@ def with_settings(job: Job, options: Options) -> Job:
             return text
         return Secret(f"settings:{name}", text, is_whole=not is_embedded)
 
-    if not (options.defaults or options.properties or options.rewrite):
+    if not (options.defaults or options.properties or options.rewrite or options.targets):
         return job
     properties = {**given(options.defaults), **job.properties, **given(options.properties)}
     return dataclasses.replace(
@@ -41,4 +45,5 @@ def with_settings(job: Job, options: Options) -> Job:
         properties={name: value for name, value in properties.items() if value},
         asks_for=[name for name in job.asks_for if name not in properties] or (),
         rewrite={**job.rewrite, **options.rewrite},
+        replace=options.written_targets,
     )

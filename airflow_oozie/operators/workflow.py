@@ -329,7 +329,7 @@ class Workflow(WorkflowTasks):
         self.own_properties = job.properties
         """As the DAG file gives them, before the settings."""
         if dag and not self.coordinator and airflow_block.reads_settings_file():
-            job = with_settings(job, options_for(dag))
+            job = with_settings(job, options_for(dag, job))
         super().__init__(
             job=job,
             name=name,

@@ -10,7 +10,7 @@ from typing import Any
 from asgiref.sync import sync_to_async
 
 from airflow_oozie.backends import current_backend
-from airflow_oozie.workflow.backend import ExternalJob
+from airflow_oozie.workflow.backend import ExternalJob, control_of
 
 _LONGEST_PAUSE_SECONDS = 300
 _log = logging.getLogger(__name__)
@@ -18,7 +18,8 @@ _log = logging.getLogger(__name__)
 
 async def cancel(job: dict[str, Any]) -> None:
     def attempt() -> None:
-        current_backend().cancel(ExternalJob(**job), log=_log.info)
+        external = ExternalJob(**job)
+        control_of(external, current_backend()).cancel(external, log=_log.info)
 
     pause = 5
     while True:

@@ -15,7 +15,7 @@ from airflow_oozie.errors import ActionError, NotStarted, SetupError
 from airflow_oozie.runtime.node_task import NodeTask
 from airflow_oozie.sensors.polling import StateTrigger, check_interval, from_json, in_thread, pause
 from airflow_oozie.state.airflow.worker import task_states
-from airflow_oozie.workflow.backend import Backend, CannotWatch, ExternalJob
+from airflow_oozie.workflow.backend import CannotWatch, ExternalJob, JobControl, control_of
 
 _QUICK_SECONDS = 2.0
 _INTERVALS_AFTER_FAULT = 4
@@ -45,9 +45,9 @@ class JobWatch:
         The task polls again, and it alone judges a job and logs its end: only there are the
         job's secrets masked.
         """
-        backend = self._backend
+        controls = self._controls
         try:
-            return any(backend.poll(job, log=_discard) is not None for job in self.jobs)
+            return any(control.poll(job, log=_discard) is not None for job, control in controls)
         except (CannotWatch, OSError, AirflowRuntimeError):
             raise
         except (ActionError, NotStarted, SetupError):
@@ -64,12 +64,13 @@ class JobWatch:
     def cancel_if_abandoned(self) -> None:
         """Airflow also takes a trigger from a triggerer that it wrongly believes dead."""
         if self.states().get(self.task_id) in (None, "failed", "success", "skipped"):
-            for job in self.jobs:
-                self._backend.cancel(job, log=_discard)
+            for job, control in self._controls:
+                control.cancel(job, log=_discard)
 
     @cached_property
-    def _backend(self) -> Backend:
-        return current_backend()
+    def _controls(self) -> list[tuple[ExternalJob, JobControl]]:
+        backend = current_backend()
+        return [(job, control_of(job, backend)) for job in self.jobs]
 
 
 async def _wait_for_news(watch: JobWatch) -> None:
@@ -105,7 +106,8 @@ class ExternalJobTrigger(StateTrigger):
     @classmethod
     def watching(cls, jobs: Sequence[ExternalJob], task: NodeTask) -> Self:
         run, interval = task.run, check_interval()
-        is_quick = all(map(task.workflow.job_run.backend.outlives_tasks, jobs))
+        backend = task.workflow.job_run.backend
+        is_quick = all(control_of(job, backend).outlives_tasks(job) for job in jobs)
         watch = JobWatch(
             jobs=jobs,
             dag_id=run.dag_run.dag_id,

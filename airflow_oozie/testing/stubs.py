@@ -9,7 +9,7 @@ from airflow_oozie.actions.base import Action, ActionContext, Result
 from airflow_oozie.actions.subworkflow import SubWorkflow
 from airflow_oozie.backends.sandbox import Sandbox
 from airflow_oozie.errors import ActionError, SetupError
-from airflow_oozie.workflow.backend import ExternalJob
+from airflow_oozie.workflow.backend import ExternalJob, JobControl
 from airflow_oozie.workflow.model import Definition, Node, Step
 
 _WITHOUT_AN_ENGINE = ("fs", "email", "sub-workflow")
@@ -60,10 +60,15 @@ class StubbingSandbox(Sandbox):
         nodes = {name: self._node(node, prefix + name) for name, node in definition.nodes.items()}
         return dataclasses.replace(definition, nodes=nodes)
 
+    def open_target(self, job: ExternalJob) -> JobControl:
+        return self
+
     def submit(self, action: Action, context: ActionContext, job: ExternalJob) -> Result | str:
         task_id = self.prefixes[context.workflow_id] + context.name
         self.evaluated[task_id] = action
         if (stub := self._stub(task_id, action)) is None:
+            if job.target:
+                raise SetupError(f"The settings replace `{task_id}`. Stub it, or use `run`.")
             return super().submit(action, context, job)
         storage = self.storage(user=context.properties.get("user.name"), default_fs=None)
         for uri, text in stub.files.items():

@@ -119,9 +119,10 @@ class NodeAttempts:
         outcome = last.outcome
         if outcome.status == "RUNNING":
             external_jobs.cancel(self._attempt.name, self._scope)
-            outcome = perform.lost(_INTERRUPTED if last.was_interrupted else _UNKNOWN)
+            has_ended = last.was_interrupted and external_jobs.can_end_lost_work(step, self._scope)
+            outcome = perform.lost(_INTERRUPTED if has_ended else _UNKNOWN)
             outcome = dataclasses.replace(outcome, retries=self._retries)
-            is_retried = last.was_interrupted and self._delay_after(step, outcome) is not None
+            is_retried = has_ended and self._delay_after(step, outcome) is not None
             return None if is_retried else outcome
         if (delay := self._delay_after(step, outcome)) is None:
             return outcome

@@ -6,6 +6,7 @@ from typing import Protocol, Self
 
 from airflow_oozie.actions.backend_services import BackendServices
 from airflow_oozie.actions.base import Action, ActionContext, Result
+from airflow_oozie.actions.replacing.settings import WrittenTarget
 from airflow_oozie.core.backend import LOST, Log
 from airflow_oozie.errors import SetupError
 
@@ -35,19 +36,15 @@ class ExternalJob:
     captures_output: bool = False
     counters_are_read: bool = False
     """Whether a later node may read the counters, which are then worth waiting for."""
+    target: WrittenTarget | None = None
+    """What runs the action, if the settings replace its type."""
 
 
-class Backend(BackendServices, Protocol):
-    @classmethod
-    def from_settings(cls, connect: Sequence[str]) -> Self:
-        """`connect` names more connections, for a sandbox. Raises `SetupError`."""
+class JobControl(Protocol):
+    """Submits an action's work, is polled, and cancels: a backend, or a target of `replace`."""
 
     def outlives_tasks(self, job: ExternalJob) -> bool:
         """Whether the action goes to a cluster that is waited for, and is cheap to poll often."""
-        return False
-
-    def stands_in_for(self, action: Action, context: ActionContext) -> bool:
-        """Whether the action will not really run, so that it can do without its files."""
         return False
 
     def reserve(self, action: Action, context: ActionContext, job: ExternalJob) -> str | None:
@@ -75,3 +72,23 @@ class Backend(BackendServices, Protocol):
 
     def cancel(self, job: ExternalJob, *, log: Log) -> None:
         """Ends the job with that id, or else all with the tag. Raises `SetupError` if unsure."""
+        return
+
+
+class Backend(BackendServices, JobControl, Protocol):
+    @classmethod
+    def from_settings(cls, connect: Sequence[str]) -> Self:
+        """`connect` names more connections, for a sandbox. Raises `SetupError`."""
+
+    def stands_in_for(self, action: Action, context: ActionContext) -> bool:
+        """Whether the action will not really run, so that it can do without its files."""
+        return False
+
+    def open_target(self, job: ExternalJob) -> JobControl:
+        """What runs a job whose type the settings replace. Raises `SetupError`."""
+        raise SetupError(f"This backend cannot run the target that replaces <{job.type}>.")
+
+
+def control_of(job: ExternalJob, backend: Backend) -> JobControl:
+    """Raises `SetupError`."""
+    return backend if job.target is None else backend.open_target(job)

@@ -6,11 +6,12 @@ from collections.abc import Iterator, Mapping
 from airflow_oozie import el
 from airflow_oozie.actions.base import ClusterAction
 from airflow_oozie.actions.launch.action import LaunchedAction, job_tag
+from airflow_oozie.actions.replacing.settings import read_target
 from airflow_oozie.actions.ssh import Ssh
 from airflow_oozie.core.stop import StopSignal
 from airflow_oozie.el.expressions import mentioned_names
 from airflow_oozie.errors import SetupError
-from airflow_oozie.workflow.backend import ExternalJob
+from airflow_oozie.workflow.backend import ExternalJob, control_of
 from airflow_oozie.workflow.job import JobRun
 from airflow_oozie.workflow.journal import Journal
 from airflow_oozie.workflow.model import Definition, Global, Step
@@ -23,7 +24,9 @@ def describe(name: str, scope: Scope) -> ExternalJob:
     assert isinstance(step, Step) and step.action
     action, user = scope.with_defaults(step.action), scope.properties.get("user.name")
     tag = job_tag(scope.action_context(name, StopSignal()))
-    job = ExternalJob(tag=tag, user=user, type=action.tag)
+    job = ExternalJob(
+        tag=tag, user=user, type=action.tag, target=scope.run.job.replace.get(action.tag)
+    )
     if isinstance(action, Ssh):
         login, _, host = scope.evaluate(action.host).strip().rpartition("@")
         return dataclasses.replace(job, user=login or user, ssh_host=host)
@@ -71,7 +74,13 @@ def cancel(name: str, scope: Scope) -> None:
     except el.ELError:
         # Then the action never started.
         return
-    scope.run.backend.cancel(job, log=scope.run.log)
+    control_of(job, scope.run.backend).cancel(job, log=scope.run.log)
+
+
+def can_end_lost_work(step: Step, scope: Scope) -> bool:
+    """Whether `cancel` is sure to end the work of a task that was killed outright."""
+    written = scope.run.job.replace.get(step.type)
+    return written is None or read_target(step.type, written).can_end_lost_work
 
 
 def close(journal: Journal, run: JobRun, *, has_succeeded: bool = False) -> None:
@@ -79,9 +88,9 @@ def close(journal: Journal, run: JobRun, *, has_succeeded: bool = False) -> None
     for path, job in journal.jobs().items():
         try:
             if has_succeeded and path == journal.path:
-                run.backend.release(job)
+                control_of(job, run.backend).release(job)
             else:
-                run.backend.cancel(job, log=run.log)
+                control_of(job, run.backend).cancel(job, log=run.log)
         except (OSError, SetupError) as error:
             run.log(f"`{job.id}` is left until the run ends: {error}")
         else:

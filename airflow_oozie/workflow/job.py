@@ -6,6 +6,7 @@ from contextlib import nullcontext, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from airflow_oozie.actions.replacing.settings import WrittenTarget
 from airflow_oozie.core import site
 from airflow_oozie.core.properties import layer, substitute
 from airflow_oozie.core.rewrite import Rewriter
@@ -56,6 +57,8 @@ class Job:
         them.
     :param rewrite: Addresses and path prefixes, and what is to stand for each in every evaluated
         value.
+    :param replace: The target that runs each type of action, as in the settings' `replace`. None
+        keeps a type as it is, whatever the settings say for all jobs.
     :param site: The settings of `oozie-site.xml`.
     :param bundle: The bundle that the job's coordinator is part of.
     """
@@ -66,6 +69,7 @@ class Job:
     allow_overrides: Sequence[str] = ()
     local_copies: Mapping[str, Path] = field(default_factory=dict)
     rewrite: Mapping[str, str] = field(default_factory=dict)
+    replace: Mapping[str, WrittenTarget | None] = field(default_factory=dict)
     site: Values = field(default_factory=dict)
     bundle: Bundle | None = None
 

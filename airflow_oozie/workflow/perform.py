@@ -17,7 +17,7 @@ from airflow_oozie.core.stop import StopSignal
 from airflow_oozie.errors import ActionError, NotStarted, Outage, SecretsOutage, SetupError, Stopped
 from airflow_oozie.secrets import spotting
 from airflow_oozie.workflow import credentials, external_jobs, preparation
-from airflow_oozie.workflow.backend import ExternalJob
+from airflow_oozie.workflow.backend import ExternalJob, control_of
 from airflow_oozie.workflow.job import refuse_override
 from airflow_oozie.workflow.journal import Journal
 from airflow_oozie.workflow.model import Decision, End, Fork, Join, Kill, Step
@@ -130,7 +130,7 @@ def get_ready(step: Step, scope: Scope, attempt: Attempt) -> None:
     retry_rule(step.retry, scope.run.site, scope.evaluate)
     try:
         for path, job in attempt.journal.jobs().items():
-            scope.run.backend.cancel(job, log=scope.run.log)
+            control_of(job, scope.run.backend).cancel(job, log=scope.run.log)
             attempt.journal.store.set_job(path, None)
         if attempt.follows_another:
             external_jobs.cancel(attempt.name, scope)
@@ -156,7 +156,7 @@ def submit(step: Step, action: Action, scope: Scope, attempt: Attempt) -> Outcom
         action, context, job = _reserve(step, action, scope, context)
         attempt.on_begin(running(job))
         try:
-            answer = scope.run.backend.submit(action, context, job)
+            answer = control_of(job, scope.run.backend).submit(action, context, job)
         except OSError as error:
             raise ActionError.coded("IOException", str(error)) from error
         if not isinstance(answer, Result):
@@ -180,7 +180,7 @@ def poll(step: Step, scope: Scope, journal: Journal, running: Outcome) -> Outcom
     if (job := journal.job()) is None:
         return dataclasses.replace(lost("Its job was cancelled."), retries=running.retries)
     try:
-        if (result := scope.run.backend.poll(job, log=scope.run.log)) is None:
+        if (result := control_of(job, scope.run.backend).poll(job, log=scope.run.log)) is None:
             return running
         outcome = _success(step, result)
     except ActionError as error:
@@ -266,15 +266,18 @@ def _reserve(
     try:
         action, context = _prepare(step, action, scope, context)
         job = external_jobs.describe(context.name, scope)
-        return action, context, dataclasses.replace(job, id=backend.reserve(action, context, job))
+        reserved = control_of(job, backend).reserve(action, context, job)
+        return action, context, dataclasses.replace(job, id=reserved)
     except (ActionError, *JOB_FAULTS) as error:
         outage = next((cause for cause in _causes(error) if isinstance(cause, Outage)), None)
-        if outage and (
-            isinstance(outage, SecretsOutage)
-            or backend.outlives_tasks(external_jobs.describe(context.name, scope))
-        ):
+        if outage and (isinstance(outage, SecretsOutage) or _outlives_tasks(context.name, scope)):
             raise NotStarted(str(outage)) from error
         raise
+
+
+def _outlives_tasks(name: str, scope: Scope) -> bool:
+    job = external_jobs.describe(name, scope)
+    return control_of(job, scope.run.backend).outlives_tasks(job)
 
 
 def _success(step: Step, result: Result) -> Outcome:

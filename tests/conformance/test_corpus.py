@@ -38,7 +38,7 @@ def test_every_definition_loads_or_is_explained(tmp_path):
     assert {file for file in CORPUS.rglob("*.xml") if scan.definition_kind(file)} <= covered
     assert sorted(refused) == REFUSALS.read_text().splitlines()
     assert_clean_under_ruff(tmp_path)
-    checked = call("check", tmp_path, "--json").json["apps"]
+    checked = call("check", tmp_path, "--json", "--no-spark-sql").json["apps"]
     assert {app["dag_id"]: app["ok"] for app in checked} == {one.dag_id: True for one in planned}
 
 

@@ -61,7 +61,7 @@ def test_the_report_says_what_is_needed(estate, tmp_path):
     def rows(section):
         return [
             [cell.text_content() for cell in row]
-            for row in page.xpath(f"//*[@id='{section}']//tr[td]")
+            for row in page.xpath(f"//*[@id='{section}']//table[not(@class='ties')]/tr[td]")
         ]
 
     assert [page.get_element_by_id(name).text for name in ("ready", "blocked")] == ["3", "3"]
@@ -98,7 +98,7 @@ def test_the_report_hides_no_reader_no_blocked_writer_and_nothing_left_to_do(tmp
     coordinators.application(tmp_path / "bad-graph", writes, apps.workflow(apps.action("b")))
     call("check", tmp_path, "--report", tmp_path / "report.html")
     page = lxml.html.parse(tmp_path / "report.html").getroot()
-    [writer] = page.xpath("//details[summary[contains(., 'bad-graph')]]//table")
+    [writer] = page.xpath("//details[summary[contains(., 'bad-graph')]]//table[@class='datasets']")
     assert ("${MONTH + 0}" in writer.text_content(), len(writer.xpath(".//a"))) == (True, 9)
     assert page.xpath("//*[@id='outside']") == []
     assert page.xpath("//*[@id='first']//*[@data-code='no-resume-point']//b/text()") == ["9"]

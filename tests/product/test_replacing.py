@@ -89,7 +89,9 @@ def test_the_guides_replacement_in_a_dropped_in_job(tmp_path):
         apps.action("count", COUNT, ok="b"), apps.action("b", COUNTED), start="count"
     )
     dags = replacing(tmp_path / "dags", workflow, {}, landing=tmp_path)
-    apps.write(tmp_path, {"2024-03-02.csv": "a\n", "dags/airflow-oozie.yaml": block(GUIDE, "yaml")})
+    apps.write(
+        tmp_path, {"2024-03-02.csv": "a\n", "dags/airflow-oozie.yaml": block(GUIDE, "yaml", -1)}
+    )
     result, output = run(dags / "sales", tmp_path / "sandbox")
     assert (result["status"], (tmp_path / "sandbox/data/1").is_dir()) == ("SUCCEEDED", True), output
 

@@ -224,25 +224,26 @@ class LaunchedAction(ClusterAction):
 
     @contextmanager
     def staged(self, context: ActionContext, runner: Runner, *scripts: str) -> Iterator[Path]:
-        """A working folder that holds what YARN would have put in the container."""
+        with runner.working_folder() as folder:
+            self.stage(context, folder, *scripts)
+            yield folder
+
+    def stage(self, context: ActionContext, folder: Path, *scripts: str) -> None:
+        """Fills a working folder with what YARN would have put in the container."""
         if self.name_node and not Uri.parse(context.app_path).scheme:
             app_path = Uri.parse(self.name_node).at(context.app_path)
             context = replace(context, app_path=str(app_path))
-        with runner.working_folder() as folder:
-            try:
-                entries = [*scripts, *workflows_libraries(context), *self.file_entries()]
-                self._stage(
-                    context, folder, entries + actions_libraries(context, self.configuration)
-                )
-            except FileNotFoundError as error:
-                raise ActionError.coded("JA008", str(error)) from error
-            except ProgramError as error:
-                raise ActionError.coded("JA009", str(error)) from error
-            except OSError as error:
-                # Oozie suspended the job for this.
-                message = f"The action's files could not be fetched: {error}"
-                raise SetupError(message, "JA009") from error
-            yield folder
+        try:
+            entries = [*scripts, *workflows_libraries(context), *self.file_entries()]
+            self._stage(context, folder, entries + actions_libraries(context, self.configuration))
+        except FileNotFoundError as error:
+            raise ActionError.coded("JA008", str(error)) from error
+        except ProgramError as error:
+            raise ActionError.coded("JA009", str(error)) from error
+        except OSError as error:
+            # Oozie suspended the job for this.
+            message = f"The action's files could not be fetched: {error}"
+            raise SetupError(message, "JA009") from error
 
     def _stage(self, context: ActionContext, folder: Path, files: Sequence[str]) -> None:
         # Of two files with one name, YARN keeps the first.
@@ -332,13 +333,13 @@ class LaunchedAction(ClusterAction):
             raise failure("JA018", str(error)) from error
         except OSError as error:
             raise SetupError(f"The program could not be run: {error}") from error
-        self._check_ended_by_itself(ended.status, folder)
+        self.check_ended_by_itself(ended.status, folder)
         if ended.status and log.unanswering and not log.job_id and self.engine:
             # Oozie found this out before it launched anything, and suspended the job.
             raise SetupError(f"No job was started: {log.unanswering} does not answer.", "JA006")
         return Finished(ended.status, ended.output, log.job_id or "-", log.exception)
 
-    def _check_ended_by_itself(self, status: int, folder: Path) -> None:
+    def check_ended_by_itself(self, status: int, folder: Path) -> None:
         if -status in ENDING_SIGNALS:
             raise lost(-status)
         # A JVM that is told to stop, and a client's script whose JVM was killed, exit like this.

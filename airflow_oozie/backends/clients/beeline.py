@@ -25,7 +25,7 @@ _NAME_NODE = "fs.defaultFS"
 # tags from MapReduce's.
 _ALWAYS_SENT = re.compile(r"mapreduce\.job\.tags|oozie\.(?!launcher|hive2).+")
 # A hive-site.xml holds these to set up a client. The server has its own.
-_SERVER_OWNED = (
+SERVER_OWNED = (
     *("hive.metastore.", "hive.server2.", "hive.zookeeper.", "hive.security.", "hive.cluster."),
     *("javax.jdo.", "datanucleus.", "hive.aux.jars.", "hive.conf.", "hadoop.", "oozie."),
     *("hive.exec.local.scratchdir", "hive.downloaded.resources.dir", "hive.querylog.", "hive.cli."),
@@ -55,7 +55,7 @@ class Beeline:
         sent = {
             name: value
             for name, value in settings.items()
-            if _ALWAYS_SENT.fullmatch(name) or not name.startswith(_SERVER_OWNED)
+            if _ALWAYS_SENT.fullmatch(name) or not name.startswith(SERVER_OWNED)
         }
         name_node = settings.get(_NAME_NODE)
         if name_node or not all(map(_ALWAYS_SENT.fullmatch, sent)):

@@ -59,6 +59,16 @@ def note_libraries(
             _note(job, local, paths.resolve(path, app_folder), {app_folder: folder})
 
 
+def local_file(job: JobInput, workflow: CheckedWorkflow, path: str) -> Path | None:
+    """The readable local copy of a file that an action names, if there is one."""
+    app_folder = paths.application_folder(workflow.scope.properties.get(APP_PATH, ""))
+    if not is_known(path):
+        return None
+    local = job.locator.locate_file(path, paths.resolve(app_folder, "/"), _folder(workflow))
+    is_readable = local and local.is_file() and os.access(local, os.R_OK)
+    return local if local and is_readable and not is_pointer(local) else None
+
+
 def _folder(workflow: CheckedWorkflow) -> Path:
     return workflow.definition.folder or workflow.source.root.file.parent
 

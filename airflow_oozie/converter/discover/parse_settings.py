@@ -12,9 +12,17 @@ from typing import Any
 import yaml
 from pydantic import ValidationError
 
+from airflow_oozie.actions import registry
+from airflow_oozie.actions.replacing.settings import BadTarget, read_target
 from airflow_oozie.converter import codes
 from airflow_oozie.converter.discover.airflow_block import AirflowBlock, TaskControls
-from airflow_oozie.converter.discover.settings import FILE_NAME, Options, Replacement, Settings
+from airflow_oozie.converter.discover.settings import (
+    FILE_NAME,
+    ChosenTarget,
+    Options,
+    Replacement,
+    Settings,
+)
 from airflow_oozie.coordinator.clock import parse_time
 from airflow_oozie.coordinator.errors import CoordinatorError
 from airflow_oozie.core import paths, rewrite
@@ -111,6 +119,7 @@ class _SettingsReader:
                     "variables": self._variables,
                 },
             ),
+            "replace": self._targets,
             "allow_overrides": self._names,
             "silence": self._names,
             "airflow": self._airflow,
@@ -212,7 +221,21 @@ class _SettingsReader:
         nodes = self._items(parts["nodes"]) if "nodes" in parts else []
         return {"airflow": block, "airflow_nodes": tuple(self._entry(key) for _, key, _ in nodes)}
 
-    def _replacements(self, node: yaml.Node) -> dict[str, Replacement]:
+    def _targets(self, node: yaml.Node) -> dict[str, Any]:
+        targets = {}
+        for tag, key, value in self._items(node):
+            written = None
+            if value.value != "keep" or registry.action_type(tag) is None:
+                written = {name: self._argument(item, ()) for name, _, item in self._items(value)}
+                try:
+                    read_target(tag, written)
+                except BadTarget as error:
+                    self._fault(key, str(error))
+                    continue
+            targets[tag] = ChosenTarget(written, self._where(key))
+        return {"targets": targets}
+
+    def _replacements(self, node: yaml.Node) -> dict[str, Any]:
         replacements = {}
         for task_id, key, value in self._items(node):
             given = {name: item for name, _, item in self._items(value)}
@@ -222,7 +245,7 @@ class _SettingsReader:
             operator = self._entry(given.pop("operator"))
             arguments = {name: self._argument(item, ()) for name, item in given.items()}
             replacements[task_id] = Replacement(operator, arguments)
-        return replacements
+        return {"replace": replacements}
 
     def _argument(self, node: yaml.Node, above: tuple[yaml.Node, ...]) -> object:
         """Unlike a property, it may be a number, a switch or null, if it has no quotes."""
@@ -366,7 +389,8 @@ def _settings(found: dict[str, Any]) -> Settings:
 def _options(found: dict[str, Any]) -> Options:
     secrets = found.pop("secrets", {})
     airflow = found.pop("airflow", {})
-    return Options(**found, **secrets, **airflow)
+    replace = found.pop("replace", {})
+    return Options(**found, **secrets, **airflow, **replace)
 
 
 def _followed(node: yaml.Node, path: Sequence[object]) -> tuple[list[str], yaml.Node]:

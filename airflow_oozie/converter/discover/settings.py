@@ -6,8 +6,9 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+from airflow_oozie.actions.replacing.settings import WrittenTarget
 from airflow_oozie.converter.discover.airflow_block import merged
-from airflow_oozie.core.diagnostics import Diagnostic
+from airflow_oozie.core.diagnostics import Diagnostic, Located
 from airflow_oozie.core.files.configuration import Entry
 
 FILE_NAME = "airflow-oozie.yaml"
@@ -19,6 +20,20 @@ class Replacement:
 
     operator: Entry
     arguments: Mapping[str, object]
+
+
+@dataclass(frozen=True)
+class ChosenTarget:
+    """What runs every action of one type. None is `keep`, which undoes a wider choice."""
+
+    written: WrittenTarget | None
+    where: Located
+
+
+def chosen_at(
+    where: Located, written: Mapping[str, WrittenTarget | None]
+) -> dict[str, ChosenTarget]:
+    return {tag: ChosenTarget(target, where) for tag, target in written.items()}
 
 
 @dataclass(frozen=True)
@@ -39,6 +54,8 @@ class Options:
     allow_overrides: frozenset[str] = frozenset()
     replace: Mapping[str, Replacement] = field(default_factory=dict)
     """By task id."""
+    targets: Mapping[str, ChosenTarget] = field(default_factory=dict)
+    """The `replace` that stands outside a job, by type of action."""
     airflow: Mapping[str, Any] = field(default_factory=dict)
     """What an `AirflowBlock` is made from."""
     airflow_nodes: tuple[Entry, ...] = ()
@@ -68,6 +85,10 @@ class Options:
         }
         return {name: value for name, value in given.items() if value}
 
+    @property
+    def written_targets(self) -> dict[str, WrittenTarget | None]:
+        return {tag: chosen.written for tag, chosen in self.targets.items()}
+
     def over(self, wider: "Options") -> "Options":
         return Options(
             properties={**wider.properties, **self.properties},
@@ -79,6 +100,7 @@ class Options:
             require=wider.require | self.require,
             variables={**wider.variables, **self.variables},
             replace={**wider.replace, **self.replace},
+            targets={**wider.targets, **self.targets},
             allow_overrides=wider.allow_overrides | self.allow_overrides,
             airflow=merged(wider.airflow, self.airflow),
             airflow_nodes=self.airflow_nodes,

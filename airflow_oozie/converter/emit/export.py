@@ -111,6 +111,12 @@ class _Exporter:
         there = self._settings.for_file(self._output / f"{plan.dag_id}.py")[0].airflow
         return {key: value for key, value in plan.airflow.items() if there.get(key) != value}
 
+    def _with_own_targets(self, plan: DagPlan) -> DagPlan:
+        """As with the `airflow:` block, only what the settings there would not give is written."""
+        there = self._settings.for_file(self._output / f"{plan.dag_id}.py")[0].written_targets
+        own = {tag: one for tag, one in plan.job.replace.items() if there.get(tag) != one}
+        return dataclasses.replace(plan, job=dataclasses.replace(plan.job, replace=own))
+
     @functools.cached_property
     def _settings(self) -> Settings:
         return read_settings(settings_folder(self._output, self._output), Report())
@@ -122,7 +128,7 @@ class _Exporter:
 
     def _draft(self, job: JobInput, plan: DagPlan) -> _Drafted:
         places, needed = self._places, self._needed[job.dag_id]
-        writer = JobWriter(job, plan, self._sharing, places, self._names)
+        writer = JobWriter(job, self._with_own_targets(plan), self._sharing, places, self._names)
         local_copies = places.local_copies(job, plan.job.local_copies, needed)
         copies: dict[Path, bytes | Path] = {file: file for file in needed}
         for remote, (file, settings) in job.needs.job_xml.items():

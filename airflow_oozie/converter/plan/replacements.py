@@ -7,6 +7,7 @@ from airflow_oozie.converter import codes
 from airflow_oozie.converter.discover.settings import Replacement
 from airflow_oozie.converter.plan.model import Construct
 from airflow_oozie.converter.read.job_input import JobInput
+from airflow_oozie.converter.read.secret_finder import SecretFinder
 from airflow_oozie.core.files.xml import Element
 from airflow_oozie.secrets.spotting import could_be_secret
 from airflow_oozie.workflow.model import Step
@@ -46,29 +47,30 @@ class Replacements:
     def _fault(self, replacement: Replacement) -> str | None:
         arguments = replacement.arguments
         # That would import Airflow, which `run` may do only once it has a private one.
-        if not self._job.sandbox and (fault := _class_fault(replacement.operator.value)):
+        if not self._job.sandbox and (fault := class_fault(replacement.operator.value)):
             return fault
         for name in arguments:
             if name in _GIVEN_BY_THE_NODE or not name.isidentifier():
                 return f"`{name}` cannot be an argument here"
-        if self._holds_secret(arguments, ""):
+        if holds_secret(arguments, self._job.finder):
             return "an argument holds a secret; use a connection, or a property in a template"
         return None
 
-    def _holds_secret(self, value: object, name: str) -> bool:
-        if isinstance(value, dict):
-            return any(self._holds_secret(item, key) for key, item in value.items())
-        if isinstance(value, list):
-            return any(self._holds_secret(item, name) for item in value)
-        if not isinstance(value, str):
-            return False
-        # A template or a shell variable only refers to its value.
-        text, finder = _REFERENCE.sub("${x}", value), self._job.finder
-        is_named = finder.is_secret(name) and "${x}" not in text and could_be_secret(text)
-        return is_named or finder.vault.redact(text, name) != text
+
+def holds_secret(value: object, finder: SecretFinder, name: str = "") -> bool:
+    if isinstance(value, dict):
+        return any(holds_secret(item, finder, key) for key, item in value.items())
+    if isinstance(value, list):
+        return any(holds_secret(item, finder, name) for item in value)
+    if not isinstance(value, str):
+        return False
+    # A template or a shell variable only refers to its value.
+    text = _REFERENCE.sub("${x}", value)
+    is_named = finder.is_secret(name) and "${x}" not in text and could_be_secret(text)
+    return is_named or finder.vault.redact(text, name) != text
 
 
-def _class_fault(path: str) -> str | None:
+def class_fault(path: str) -> str | None:
     module, _, name = path.rpartition(".")
     try:
         operator = pkgutil.resolve_name(f"{module}:{name}")

@@ -199,6 +199,7 @@ class WorkflowPlanner:
             child = self._check_child(file, given, name, prefix)
             if child and self._can_draw(child, step, prefix):
                 return self._contents(child, given, prefix)
+            job.undrawn += [child] if child else []
             job.needs.definitions = True
             job.needs.folders.add(file.parent)
         job.needs.any_path |= bool(file) or not is_known(app_path)

@@ -94,6 +94,8 @@ class JobInput:
     """Kept for the report even if the job is refused."""
     workflows: list[CheckedWorkflow] = field(default_factory=list)
     """The job's workflow and its sub-workflows, for the reports."""
+    undrawn: list[CheckedWorkflow] = field(default_factory=list)
+    """The local sub-workflows that will run inside one task."""
     missing: dict[str, None] = field(default_factory=dict)
     """Properties that the trigger form asks for, or that Airflow holds if they are secret."""
     defaults: dict[str, str] = field(default_factory=dict)
@@ -136,7 +138,7 @@ class JobInput:
     def derive(self, **changes: object) -> "JobInput":
         """A job of its own that this one submits, as a bundle does its coordinators."""
         fresh = {"report": Report(), "sources": dict(self.sources), "needs": Needs()}
-        fresh |= {"missing": {}, "workflows": []}
+        fresh |= {"missing": {}, "workflows": [], "undrawn": []}
         return dataclasses.replace(self, **(fresh | changes))  # type: ignore[arg-type]
 
     def finish(self) -> Job:
@@ -157,6 +159,7 @@ class JobInput:
             allow_overrides=sorted(self.options.allow_overrides) or (),
             local_copies={**self.locator.siblings, **self.locator.folders, **self.locator.prefixes},
             rewrite=self.options.rewrite,
+            replace=self.options.written_targets,
             site=self.finder.protect_properties(self.site_entries, "site"),
             bundle=self.bundle,
         )

@@ -15,6 +15,7 @@ from airflow_oozie.coordinator.codes import NO_RESUME_POINT
 from airflow_oozie.core.diagnostics import Code, Diagnostic, shown
 from airflow_oozie.core.markup import prose
 from airflow_oozie.migration import inventory
+from airflow_oozie.migration.hadoop_ties import Tie, hadoop_ties
 from airflow_oozie.migration.report.data_flow import DataFlow
 from airflow_oozie.migration.variables import variables_needed
 from airflow_oozie.services.connections import Address
@@ -36,6 +37,11 @@ class _ReportRow:
     is_ready: bool
     graphs: list[Path]
     datasets: inventory.Datasets
+    ties: list[Tie]
+
+    @property
+    def remaining_ties(self) -> list[Tie]:
+        return [tie for tie in self.ties if tie.replaced_by is None]
 
 
 def _masked(address: Address, application: Application) -> Address:
@@ -46,7 +52,8 @@ def _masked(address: Address, application: Application) -> Address:
 
 
 class EstateReport:
-    def __init__(self, base: Path) -> None:
+    def __init__(self, base: Path, environment: str = "") -> None:
+        self._environment = environment
         self._base = base
         self._entries: list[_ReportRow] = []
         self._graphs: dict[Path, Markup] = {}
@@ -68,6 +75,7 @@ class EstateReport:
             is_ready=not application.errors,
             graphs=list(drawn),
             datasets=inventory.datasets(application),
+            ties=hadoop_ties(application),
         )
         self._entries.append(entry)
         for address in inventory.addresses(application):
@@ -112,10 +120,20 @@ class EstateReport:
             drawn=drawn,
             order=self._order(flow, drawn),
             calls=[call for folder in folders for call in inventory.oozie_calls(folder)],
+            environment=self._environment,
+            ties=self._remaining_ties(),
             graphs=self._graphs,
             graph_ids={file: f"graph-{number}" for number, file in enumerate(self._graphs)},
             flow_style=Markup(drawing.STYLE),
         )
+
+    def _remaining_ties(self) -> list[tuple[tuple[str, str], list[_ReportRow]]]:
+        """Each kind and name with the jobs that have it, the most first."""
+        jobs: dict[tuple[str, str], list[_ReportRow]] = defaultdict(list)
+        for entry in self._entries:
+            for key in {(tie.kind, tie.name) for tie in entry.remaining_ties}:
+                jobs[key].append(entry)
+        return sorted(jobs.items(), key=lambda item: (-len(item[1]), item[0]))
 
     def _ready_with(self, code: Code) -> list[_ReportRow]:
         ready = (entry for entry in self._entries if entry.is_ready)

@@ -1,0 +1,1 @@
+"""What a type of action becomes when the settings' `replace` sends it to another target."""

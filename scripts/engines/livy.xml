@@ -1,0 +1,10 @@
+<project>
+  <modelVersion>4.0.0</modelVersion>
+  <groupId>engines</groupId><artifactId>livy</artifactId><version>0</version>
+  <packaging>pom</packaging>
+  <dependencies>
+    <dependency>
+      <groupId>org.apache.livy</groupId><artifactId>livy-server</artifactId><version>0.7.1-incubating</version>
+    </dependency>
+  </dependencies>
+</project>

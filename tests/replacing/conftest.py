@@ -1,0 +1,2 @@
+from tests.state.conftest import database as database
+from tests.state.conftest import stage as stage

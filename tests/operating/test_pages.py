@@ -219,14 +219,16 @@ def test_the_range_button_reruns_a_period_that_it_has_first_shown(airflow, faile
         frame = tab(page, "/dags/{}/runs/{}/plugin/oozie-run".format(*run))
         frame.get_by_role("link", name="Rerun this period and all that depends on it").click()
         expect(frame.locator("h1")).to_contain_text("PLANNED")
-        expect(frame.get_by_role("row", name="sales.clicks")).to_contain_text("2024-02-29T01:00Z")
+        periods = frame.locator("#periods-1")
+        expect(periods).to_contain_text("2024-02-29T01:00Z")
+        expect(frame.get_by_role("row", name="sales.report sales.clicks")).to_be_visible()
         assert (written.exists(), fits(frame)) == (True, True)
         screenshot(page, "range-rerun")
         frame.get_by_role("button", name="Rerun these periods").click()
         expect(frame.get_by_role("button", name="Start no more of them")).to_be_visible()
         eventually(lambda: not written.exists(), "the data-out to be deleted")
         assert airflow.wait_for_run(*run) == "success"
-        expect(frame.get_by_role("row", name="sales.clicks")).to_contain_text("01:00Z SUCCEEDED")
+        expect(periods).to_contain_text("01:00Z SUCCEEDED")
     assert airflow.tasks(*run)["admit"]["try_number"] == 2
 
 
@@ -243,4 +245,5 @@ def test_an_error_code_opens_its_entry_in_the_manual(airflow):
         entry = opened.value.locator("tr:has(:target)")
         expect(entry).to_contain_text("OVERRIDE_REFUSED")
         expect(entry).to_be_in_viewport()
+        assert fits(opened.value)
         screenshot(opened.value, "troubleshooting")

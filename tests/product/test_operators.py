@@ -13,6 +13,7 @@ import pytest
 from airflow.sdk import DAG, BaseOperator
 
 from airflow_oozie import operators
+from airflow_oozie.actions.base import Action
 from airflow_oozie.coordinator.written import WrittenCoordinator
 from airflow_oozie.elements import Credential, Dataset, Event, Job, Retry, Sla
 from airflow_oozie.loader.live import load_folder
@@ -247,6 +248,24 @@ def test_a_plain_dag_keeps_airflows_own_arguments():
         task = PigOperator(task_id="a", script="a.pig", **given)
     assert {name: getattr(task, name) for name in given} == given
     assert task.retry_delay == timedelta(hours=1)
+
+
+def test_a_sites_action_keeps_a_field_that_is_named_as_an_argument_of_a_plain_dag():
+    @dataclasses.dataclass(frozen=True, kw_only=True)
+    class Tidy(Action):
+        tag = "tidy"
+        folder: str
+
+        def run(self, context):
+            raise NotImplementedError
+
+    class TidyOperator(operators.ActionOperator):
+        action_type = Tidy
+
+    with DAG("own"), Workflow():
+        task = TidyOperator(task_id="a", folder="/old", ok="end", error="end")
+        EndOperator(task_id="end")
+    assert task.step.action == Tidy(folder="/old")
 
 
 def test_an_action_cannot_be_mapped():

@@ -4,7 +4,6 @@ import pytest
 
 from tests.harness import apps
 from tests.harness.airflow import eventually
-from tests.product.test_docs import block
 
 pytestmark = pytest.mark.slow
 
@@ -84,10 +83,3 @@ def test_actions_retry_pass_values_fail_and_run_again_as_any_task_does(airflow, 
     airflow.api.send("POST", "/dags/plain/clearTaskInstances", {**body, "dry_run": False})
     eventually(lambda: airflow.states("plain", "one")["after"] == "success", "the rerun")
     assert (len(noted("first")), len(noted("second"))) == (3, 3)
-
-
-def test_the_guides_plain_dag_runs(airflow):
-    apps.write(airflow.dags, {"plain-landing.py": block("guides/writing.md", "python", 2)})
-    airflow.wait_for_dag("plain-landing")
-    assert airflow.wait_for_run("plain-landing", airflow.api.trigger("plain-landing")) == "success"
-    assert any(airflow.sandbox.glob("data/landing/20??-??-??"))

@@ -4,7 +4,13 @@ import pytest
 from airflow.sdk import DAG
 
 from airflow_oozie.elements import Job, Mkdir
-from airflow_oozie.operators import EndOperator, FsOperator, ShellOperator, Workflow
+from airflow_oozie.operators import (
+    EndOperator,
+    FsOperator,
+    ShellOperator,
+    SubWorkflowOperator,
+    Workflow,
+)
 from airflow_oozie.operators.workflow import workflow_of
 from airflow_oozie.state.ledger import RUNS, run_prefix
 from tests.harness import apps
@@ -58,6 +64,20 @@ def test_an_action_runs_beside_a_workflow_of_the_same_dag(stage, witness):
 
     run = started(stage, make).run()
     assert (run.status, run.states["a"], witness.read_text()) == ("SUCCEEDED", "success", "ran\n")
+
+
+def test_airflows_retry_resumes_a_sub_workflow_at_its_failed_node(stage, witness):
+    move = '<fs><move source="hdfs://namenode:8020/in" target="/out"/></fs>'
+    first = apps.shell("sh", "-c", f"echo ran >> {witness}")
+    child = apps.workflow(apps.action("a", first, ok="b"), apps.action("b", move))
+    apps.write(stage.sandbox, {"apps/child/workflow.xml": child})
+    arguments = {"app_path": f"{apps.NAME_NODE}/apps/child", "job": JOB, "retries": 1}
+    given = {"nameNode": apps.NAME_NODE}
+    run = started(stage, lambda: SubWorkflowOperator(task_id="a", configuration=given, **arguments))
+    assert run.launch("a") == "up_for_retry"
+    (stage.sandbox / "in").touch()
+    assert (run.launch("a"), witness.read_text()) == ("success", "ran\n")
+    assert (stage.sandbox / "out").exists()
 
 
 def test_the_records_go_with_the_run(stage, witness):

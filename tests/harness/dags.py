@@ -17,7 +17,7 @@ SECRET = re.compile(r"\$\{airflow:secret\('(.*?)'\)\}")
 
 
 def generated_dag(file):
-    with own_modules(file):
+    with own_modules(Path(file)):
         return runpy.run_path(str(file))["dag"]
 
 

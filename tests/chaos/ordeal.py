@@ -8,6 +8,7 @@ import httpx
 
 from airflow_oozie.core import ids
 from airflow_oozie.core.backend import LOST
+from airflow_oozie.errors import SetupError
 from airflow_oozie.standalone.servers import SERVICES
 from airflow_oozie.workflow.graph import reachable
 from tests.chaos.estate import RETRIED, WORKS, Witnessed
@@ -54,7 +55,8 @@ class Ordeal:
             self.publish()
             self._revive()
             # An answer that is lost leaves the outcome open, so each request is noted first.
-            with suppress(httpx.HTTPError):
+            # A scheduler that has lost its database may take until the next event to exit.
+            with suppress(httpx.HTTPError, SetupError):
                 self.look()
                 self._wait_for_an_action()
                 getattr(self, name)(*arguments)

@@ -26,7 +26,9 @@ from airflow.sdk import DAG
 with DAG("{name}", schedule="@daily", start_date=datetime(2024, 3, 1), catchup=True,
          end_date=datetime(2024, 3, {days}), max_active_runs=1):
     path = "{sandbox}/data/{name}/{{{{ ds_nodash }}}}/_SUCCESS"
-    wait = FileSensor(task_id="wait", filepath=path, deferrable=True, poke_interval={interval})
+    # Airflow can lose a task whose trigger fires before the executor has seen it defer.
+    wait = FileSensor(task_id="wait", filepath=path, deferrable=True, poke_interval={interval},
+                      retries=3, retry_delay=1)
     wait >> BashOperator(task_id="a", bash_command="true")
 """
 

@@ -21,7 +21,7 @@ from airflow_oozie.core.diagnostics import Code
 from airflow_oozie.core.files.text import decode
 from airflow_oozie.el.expressions import EXPRESSION
 from airflow_oozie.errors import ActionError, SetupError
-from airflow_oozie.sqoop import settings, splitting, tools
+from airflow_oozie.sqoop import splitting, tools
 from airflow_oozie.sqoop.command import UNKNOWN, SqoopCommand, parse
 from airflow_oozie.sqoop.errors import SqoopError, Unsupported
 from airflow_oozie.sqoop.jdbc import JdbcUrl, Login, parse_url
@@ -226,7 +226,7 @@ class Sqoop(LaunchedAction):
 
 def _check(words: Sequence[str], action: Sqoop, is_complete: bool) -> None:
     command = parse(words, action.configuration)
-    settings.refuse_what_is_not_built_in(command)
+    tools.refuse_what_is_not_built_in(command)
     url = command.get("connect")
     if url and not url.startswith(UNKNOWN):
         parse_url(url)

@@ -21,6 +21,11 @@ _ENCODINGS = {"utf8": "utf-8-sig", "utf8mb4": "utf-8-sig", "latin1": "cp1252"}
 _PROGRESS_ROWS = 1_000_000
 
 
+def refuse_what_is_not_built_in(command: SqoopCommand) -> None:
+    if (encoding := command.get("default-character-set")) and encoding not in _ENCODINGS:
+        raise Unsupported(f"the character set `{encoding}`")
+
+
 def check(command: SqoopCommand) -> None:
     command.require("table")
     command.require("export-dir")
@@ -32,8 +37,6 @@ def check(command: SqoopCommand) -> None:
         command.require("staging-table")
     if (command.get("staging-table") or "").lower() == command.require("table").lower():
         raise SqoopError("Staging table cannot be the same as the destination table.")
-    if (encoding := command.get("default-character-set")) and encoding not in _ENCODINGS:
-        raise Unsupported(f"the character set `{encoding}`")
 
 
 def run(job: SqoopJob) -> int:

@@ -24,6 +24,16 @@ from airflow_oozie.sqoop.writers import PartWriter, writer_for
 _MOST_READERS = min(os.cpu_count() or 1, 8)
 
 
+def refuse_what_is_not_built_in(command: SqoopCommand) -> None:
+    if "hive-import" in command and "as-parquetfile" in command:
+        # Sqoop left that to Kite, which heeded few of the options for Hive.
+        raise Unsupported("--hive-import with --as-parquetfile")
+    by_time = command.get("incremental") == "lastmodified"
+    merges = by_time and "merge-key" in command and "append" not in command
+    if merges and ("as-parquetfile" in command or "hive-import" in command):
+        raise Unsupported("--merge-key into Parquet or Hive")
+
+
 def check(command: SqoopCommand) -> None:
     command.exclude(
         *(("table", "query"), ("target-dir", "warehouse-dir"), ("append", "delete-target-dir")),
@@ -57,12 +67,6 @@ def check(command: SqoopCommand) -> None:
         command.require("hive-partition-value")
     if "external-table-dir" in command:
         command.require("hive-import")
-    if "hive-import" in command and "as-parquetfile" in command:
-        # Sqoop left that to Kite, which heeded few of the options for Hive.
-        raise Unsupported("--hive-import with --as-parquetfile")
-    merges = by_time and "merge-key" in command and "append" not in command
-    if merges and ("as-parquetfile" in command or "hive-import" in command):
-        raise Unsupported("--merge-key into Parquet or Hive")
 
 
 def run(job: SqoopJob) -> int:

@@ -9,8 +9,17 @@ _CHECKS = {"export": exporting.check, "import": importing.check, "eval": evaluat
 _RUNS = {"export": exporting.run, "import": importing.run, "eval": evaluating.run}
 
 
-def check(command: SqoopCommand) -> None:
+def refuse_what_is_not_built_in(command: SqoopCommand) -> None:
+    """Raises `Unsupported`, also for a command of which only a run knows some values."""
     settings.refuse_what_is_not_built_in(command)
+    if command.tool == "import":
+        importing.refuse_what_is_not_built_in(command)
+    elif command.tool == "export":
+        exporting.refuse_what_is_not_built_in(command)
+
+
+def check(command: SqoopCommand) -> None:
+    refuse_what_is_not_built_in(command)
     command.require("connect")
     command.exclude(("password", "password-file"))
     _CHECKS[command.tool](command)

@@ -109,6 +109,12 @@ def test_what_would_change_values_or_security_is_refused(text):
         ("import --connect ${url} --table t --as-sequencefile", ["needs-real-sqoop"]),
         ("import --connect ${url} --table t --direct", ["needs-real-sqoop"]),
         ("import --connect ${url} --table t --as-parquetfile --hive-import", ["needs-real-sqoop"]),
+        (
+            "import --connect ${url} --incremental lastmodified --merge-key id --hive-import",
+            ["needs-real-sqoop"],
+        ),
+        ("export --connect ${url} --direct -- --default-character-set sjis", ["needs-real-sqoop"]),
+        ("export --connect ${url} --direct -- --default-character-set ${set}", []),
         ("export --connect ${url} --table t -- --batch", ["needs-real-sqoop"]),
         (
             "eval --connect jdbc:mysql://${host}/a?useOldAliasMetadataBehavior=true",

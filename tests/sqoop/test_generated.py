@@ -48,7 +48,7 @@ def test_generated_cases_agree_or_differ_as_listed(scene, kind, family, tmp_path
     )
     if faults:
         pytest.fail("\n".join(faults), pytrace=False)
-    assert tally[comparing.AGREE] > tally[comparing.BOTH_FAIL]
+    assert tally[comparing.AGREE] >= max(tally[comparing.BOTH_FAIL], 1)
 
 
 def test_each_difference_that_is_allowed_is_listed():

@@ -1,6 +1,7 @@
 """What a node did is written down once, believed only if it is ours, and undone only by a clear."""
 
 import os
+import threading
 from collections import Counter
 from contextlib import suppress
 from datetime import timedelta
@@ -10,7 +11,8 @@ from types import SimpleNamespace
 
 import pytest
 
-from airflow_oozie.state import clearing
+from airflow_oozie.backends.sandbox import Sandbox
+from airflow_oozie.state import clearing, result_files
 from airflow_oozie.state.airflow import listener
 from airflow_oozie.state.entries import NodeEntry
 from airflow_oozie.state.ledger import RUNS, SNAPSHOTS, Ledger, RunLedger
@@ -181,6 +183,29 @@ def test_a_sub_workflow_inside_one_task_resumes_unless_it_is_rerun_from_above(ap
     app.set("y.fails", False)
     assert (run.clear(cleared).run().status, app.journal[2:]) == ("SUCCEEDED", again)
     assert (run.clear("call").run().status, app.journal[-3:]) == ("SUCCEEDED", ["x", "y", "z"])
+
+
+def test_the_try_after_a_dead_worker_ends_the_jobs_of_a_sub_workflow_inside_it(app, monkeypatch):
+    arms = [app.action(name, ok="join") for name in "xy"]
+    child = apps.workflow(apps.fork("a", "x", "y"), *arms, apps.join("join"))
+    call = apps.sub_workflow("${wf:appPath()}/${wf:run() ge 0 ? 'child' : ''}")
+    files = {"child/workflow.xml": child, "child/witness.sh": WITNESS}
+    run = app.deploy(apps.workflow(apps.action("a", call)), files=files).trigger().run(until="a")
+    submitted, cancelled, both = set(), set(), threading.Barrier(2, timeout=30)
+
+    def die(backend, action, context, job):
+        submitted.add(job.tag)
+        both.wait()
+        raise SystemExit
+
+    monkeypatch.setattr(Sandbox, "submit", die)
+    with pytest.raises(SystemExit):
+        run.launch("a")
+    # This process still holds the locks that a dead one would have given up.
+    monkeypatch.setattr(result_files, "_LONGEST_WAIT_SECONDS", 0)
+    monkeypatch.setattr(Sandbox, "cancel", lambda backend, job, log: cancelled.add(job.tag))
+    assert run.launch("a") == "failed"
+    assert len(submitted) == 2 and submitted <= cancelled
 
 
 def test_a_long_tail_is_skipped_when_its_first_node_fails(app):

@@ -22,7 +22,7 @@ class ActionError(Exception):
 
     @classmethod
     def coded(cls, code: str, message: str) -> "ActionError":
-        """With the code before the message, as Oozie's executors wrote most of theirs."""
+        """Makes an error with the code before the message, as Oozie's executors mostly did."""
         return cls(code, f"{code}: {message}")
 
 
@@ -72,4 +72,4 @@ class Stopped(Exception):
 
 
 class RecordError(Exception):
-    """What an Oozie server reported of a job cannot be read, or cannot be used."""
+    """An Oozie server's record of a job cannot be read, or cannot be used."""

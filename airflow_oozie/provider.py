@@ -1,4 +1,4 @@
-"""What Airflow's provider manager learns about this package."""
+"""The description of this package for Airflow's provider manager."""
 
 from typing import Any
 

@@ -1,1 +1,1 @@
-"""What each action type does, apart from Airflow and from any backend."""
+"""The behaviour of each action type, apart from Airflow and from any backend."""

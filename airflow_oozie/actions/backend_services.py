@@ -1,4 +1,4 @@
-"""What a running action may ask of its backend."""
+"""The services that a running action may ask of its backend."""
 
 from collections.abc import Mapping
 from email.message import EmailMessage
@@ -38,7 +38,7 @@ class BackendServices(Protocol):
         """Requests a notification URL, and logs what came of it."""
 
     def database(self, login: Login, *, log: Log) -> SqoopDatabase:
-        """What a JDBC URL stands for, not yet connected."""
+        """Gives the database that a JDBC URL stands for, not yet connected."""
 
     def sqoop_policy(self, resource_manager: str | None) -> Literal["never", "fallback", "always"]:
         """When a command goes to a real `sqoop`."""

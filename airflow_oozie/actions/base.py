@@ -1,4 +1,4 @@
-"""What every action type is, and what it is given when it runs."""
+"""The base class of every action type, and the context that an action runs in."""
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -50,7 +50,7 @@ class ActionContext:
 
 @dataclass(frozen=True, kw_only=True)
 class Result:
-    """What an action that succeeded tells later nodes."""
+    """The data, ids and counters that later nodes can read of an action that succeeded."""
 
     data: Mapping[str, str] | None = None
     external_id: str = "-"
@@ -84,7 +84,10 @@ class Action(parts.Part):
         return self
 
     def problems(self) -> Iterable[tuple[Code, str]]:
-        """What cannot be done, asked at load. Text known only at run time is still `${...}`."""
+        """Lists the parts of the action that cannot be done, when the job is loaded.
+
+        Text that is known only at run time is still `${...}`.
+        """
         return ()
 
     def application_files(self) -> Iterable[str]:
@@ -92,7 +95,7 @@ class Action(parts.Part):
         return ()
 
     def guarded(self) -> Mapping[str, object]:
-        """What a run's overrides must not change, keyed by words for the refusal.
+        """Gives the values that a run's overrides must not change, keyed by words for the refusal.
 
         That is the program, script or class that runs, and any host that is sent a secret.
         """

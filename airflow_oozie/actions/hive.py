@@ -140,7 +140,10 @@ class Hive(_HiveScript):
         return self._run(context, self.runner(context))
 
     def session_settings(self, folder: Path) -> Mapping[str, str]:
-        """In Oozie's container, Hive found a `hive-site.xml` that came as a file."""
+        """Gives the action's configuration, layered over a `hive-site.xml` among its files.
+
+        Hive found such a file in Oozie's container too.
+        """
         file = folder / "hive-site.xml"
         try:
             site = values(read_entries(file)) if file.is_file() else {}

@@ -18,7 +18,7 @@ class Part:
 
     tag: ClassVar[str]
     grammar: ClassVar[str]
-    """What the element may hold; see `files.schema.check_shape`."""
+    """The content that the element may hold; see `files.schema.check_shape`."""
 
 
 @dataclass(frozen=True)

@@ -92,7 +92,10 @@ class Sqoop(LaunchedAction):
         )
 
     def runs_without_cluster(self, context: ActionContext) -> bool:
-        """Also if the command is faulty: the built-in Sqoop says why."""
+        """Whether the built-in Sqoop runs the command, so that no cluster is needed.
+
+        A faulty command counts too, because the built-in Sqoop says what is wrong.
+        """
         policy = context.backend.sqoop_policy(self.resource_manager)
         try:
             words = self._all_words(context)
@@ -106,7 +109,7 @@ class Sqoop(LaunchedAction):
         return policy == "never" or (policy == "fallback" and is_built_in)
 
     def database_url(self, context: ActionContext) -> JdbcUrl | None:
-        """None if the command is one whose database only a real Sqoop could tell."""
+        """Gives the command's JDBC URL, or None if only a real Sqoop could tell its database."""
         try:
             return parse_url(parse(self._all_words(context), {}).require("connect"))
         except (SqoopError, Unsupported):

@@ -1,4 +1,4 @@
-"""What `cutover`, `handback` and `status` share."""
+"""Code shared by the commands `cutover`, `handback` and `status`."""
 
 import argparse
 import sys

@@ -135,7 +135,10 @@ def _define(text: str) -> tuple[str, str]:
 
 @contextmanager
 def reading_connections() -> Iterator[None]:
-    """Outside a task, Airflow reads connections from its database only if told that it may."""
+    """Lets a command read connections from Airflow's database.
+
+    Outside a task, Airflow reads them from there only if told that it may.
+    """
     os.environ.setdefault("_AIRFLOW_PROCESS_CONTEXT", "server")
     os.environ.setdefault("AIRFLOW__LOGGING__LOGGING_LEVEL", "CRITICAL")
     with redirect_stdout(sys.stderr):

@@ -11,7 +11,7 @@ from airflow_oozie.converter.compile import Application
 from airflow_oozie.core.diagnostics import render, shown
 
 FEW_JOBS = 10
-"""Up to so many, each gets a line of its own."""
+"""The largest number of jobs for which each job gets a line of its own."""
 _IN_OOZIE = "Airflow schedules nothing for a pulled job until `airflow-oozie cutover` has moved it"
 _OUT_OF_CONTAINERS = (
     "unless the resource manager's connection is of type http, shell and java actions run on "
@@ -49,7 +49,7 @@ def describe(application: Application) -> dict[str, Any]:
 
 
 def notes(application: Application) -> list[str]:
-    """What changes although nothing is wrong."""
+    """Lists the ways in which a job behaves differently here although nothing is wrong."""
     replaced = application.job.options.written_targets if application.job else {}
     moved = dict.fromkeys(
         f"`{name}`"

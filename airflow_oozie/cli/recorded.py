@@ -1,4 +1,4 @@
-"""What the commands that ask an Oozie share: its records, and the local jobs that they match."""
+"""An Oozie server's records and the local jobs that they match, for the commands that ask one."""
 
 import argparse
 import functools

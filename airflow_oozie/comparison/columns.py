@@ -12,7 +12,7 @@ from airflow_oozie.comparison.side import Column, Unusable
 class ColumnPair:
     name: str
     values: tuple[str, str]
-    """For each side, the SQL of a value that is equal exactly when the data is."""
+    """The SQL for each side of a value that is equal exactly when the data is."""
     may_be_float: bool
 
 
@@ -25,7 +25,10 @@ class Pairing:
 
 
 def pair(left: Sequence[Column], right: Sequence[Column], ignored: Collection[str]) -> Pairing:
-    """By name if both sides have names, and else by position. Raises `Unusable`."""
+    """Pairs the two sides' columns: by name if both have names, and else by position.
+
+    Raises `Unusable`.
+    """
     by_name = all(column.is_named for column in (*left, *right))
     keys = [
         [column.name.lower() if by_name else str(n) for n, column in enumerate(side, 1)]

@@ -37,7 +37,7 @@ from airflow_oozie.workflow.scope import APP_PATH
 
 @dataclass(frozen=True, kw_only=True)
 class ConvertedDag:
-    """What running a DAG file made."""
+    """The DAG that running a converted DAG file made, with the lines that made its parts."""
 
     file: Path
     plan: DagPlan
@@ -46,7 +46,7 @@ class ConvertedDag:
     coordinator_line: Location
     imported_from: str | None = None
     own_properties: Values = field(default_factory=dict)
-    """As the file gives them, before the settings."""
+    """The job's properties as the DAG file gives them, before the settings apply."""
 
 
 def check_converted(dag: ConvertedDag, estate: Estate) -> Application:

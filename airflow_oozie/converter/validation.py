@@ -8,7 +8,7 @@ from airflow_oozie.converter.compile import compile_job
 from airflow_oozie.converter.discover.estate import Estate
 
 VALID = "Valid workflow-app"
-"""What Oozie answered, for every kind of definition."""
+"""Oozie's answer for a valid definition of any kind."""
 
 
 def schema_faults(xml: bytes) -> list[str]:

@@ -69,7 +69,7 @@ class MaterializedAction:
 
     @property
     def uris_to_clean_up(self) -> list[str]:
-        """What Oozie deletes before a rerun."""
+        """Lists the data-out URIs that Oozie deletes before a rerun."""
         events = (event for event in self.coordinator.outputs if not event.nocleanup)
         return [uri for event in events for uri in self.output_uris[event.name]]
 
@@ -79,7 +79,10 @@ class MaterializedAction:
         return InstanceFinder(dataset, self.scope, self.schedule.zone, *times).find(event)
 
     def need(self, names: Sequence[str] | None, since: datetime) -> RequiredInputs:
-        """What it takes for these inputs to be there, or without names for the input logic."""
+        """Gives the condition under which the named inputs are there.
+
+        If `names` is None, the condition is the coordinator's input logic, or else all its inputs.
+        """
         if names is None and self.coordinator.input_logic is not None:
             condition = self._evaluate_logic(self.coordinator.input_logic)
         else:
@@ -122,7 +125,7 @@ class MaterializedAction:
     def workflow_properties(
         self, chosen: Chosen, data: "MaterializedAction | None" = None
     ) -> dict[str, str]:
-        """What the workflow gets on top of the coordinator's own properties."""
+        """Gives the properties that the workflow gets on top of the coordinator's own."""
         milliseconds = int(self.nominal_time.timestamp()) * 1000
         return {
             **self.configuration(chosen, data),

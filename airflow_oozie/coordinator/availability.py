@@ -14,12 +14,15 @@ _MISSES_BEFORE_FOLDERS = 8
 Instance = tuple[str, datetime]
 """A data-in's name and an instance's time. Unlike a URI, it can hold no secret."""
 Chosen = Mapping[str, Sequence[Instance] | None]
-"""What `coord:dataIn` gives for each name that storage decides. None for an unmet condition."""
+"""The instances that `coord:dataIn` gives for each name that storage decides.
+
+A name's value is None if its condition is unmet.
+"""
 
 
 @dataclass(frozen=True, kw_only=True)
 class RequiredInputs:
-    """What one sensor waits for. The condition's EL is evaluated already."""
+    """The inputs that one sensor waits for. The condition's EL is evaluated already."""
 
     condition: Condition
     inputs: Mapping[str, Instances]
@@ -30,7 +33,7 @@ class RequiredInputs:
 @dataclass(frozen=True)
 class Availability:
     chosen: Chosen | None
-    """None until the inputs are there."""
+    """The instances that `coord:dataIn` is to give, or None until the inputs are there."""
     missing: Sequence[str] = ()
 
 
@@ -51,7 +54,10 @@ class InputCheck:
         self._exists = exists
 
     def check(self, now: datetime, *, thorough: bool = True) -> Availability:
-        """Unless thorough, it stops at an input's first missing instance, as Oozie does."""
+        """Looks in storage for the required inputs, and says which instances are missing.
+
+        Unless `thorough`, the check stops at an input's first missing instance, as Oozie does.
+        """
         check = _OneCheck(self._need, self._exists, self.found, now - self._need.since, thorough)
         if check.evaluate(self._need.condition).state != "met":
             return Availability(None, list(check.missing))

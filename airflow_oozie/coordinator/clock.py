@@ -56,7 +56,7 @@ class Clock:
 
     @classmethod
     def of_setting(cls, value: str) -> "Clock":
-        """From `oozie.processing.timezone`."""
+        """Makes the clock for a value of `oozie.processing.timezone`."""
         return cls(value[3:] if re.fullmatch(f"GMT{_OFFSET}", value) else "Z")
 
     @property
@@ -78,13 +78,17 @@ class Clock:
             raise CoordinatorError(f"`{text}` is not a time: {error}") from None
 
     def format(self, time: datetime, zone: tzinfo | None = None) -> str:
-        """With another zone, its wall clock, which Oozie still ended with the server's suffix."""
+        """Writes a time as Oozie does.
+
+        If `zone` is given, the text is that zone's wall clock, which Oozie still ended with the
+        server's suffix.
+        """
         local = time.astimezone(zone or self.zone)
         return f"{local.year:04d}-{local:%m-%dT%H:%M}{self.suffix}"
 
 
 def parse_time(text: str) -> datetime:
-    """For our own settings and flags: as Oozie spells a time, or any of ISO 8601 with a zone."""
+    """Parses a time in this plugin's settings and flags: Oozie's form, or ISO 8601 with a zone."""
     with suppress(ValueError, OverflowError):
         if (time := datetime.fromisoformat(text.strip())).tzinfo:
             return time.astimezone(UTC)

@@ -41,7 +41,7 @@ class DataJob:
 
     @cached_property
     def prefixes(self) -> dict[str, str]:
-        """Of each dataset, what all its instances' places begin with."""
+        """Gives, for each dataset, the prefix that all its instances' places share."""
         templates = {name: dataset.uri_template for name, dataset in self.datasets.items()}
         return {name: self._place(text).partition("${")[0] for name, text in templates.items()}
 

@@ -49,7 +49,10 @@ class OpenPeriod:
 
 @dataclass(frozen=True)
 class ChangedConcurrency:
-    """What `oozie job -change` had set. It holds for as long as the XML says what it did then."""
+    """The concurrency that `oozie job -change` had set.
+
+    The change holds for as long as the XML says what it did then.
+    """
 
     written: int
     changed: int
@@ -68,14 +71,14 @@ class CutOverPoint:
 
 @dataclass(frozen=True, kw_only=True)
 class ScheduleHistory:
-    """What became of each of a coordinator's nominal times. Its methods give changed copies."""
+    """The fate of each of a coordinator's nominal times. Its methods give changed copies."""
 
     taken: tuple[TakenSpan, ...] = ()
     open: Mapping[datetime, OpenPeriod] = field(default_factory=dict)
     due_again: tuple[datetime, ...] = ()
     """The taken times whose runs were deleted before their workflows started."""
     endings: Mapping[str, tuple[datetime, ...]] = field(default_factory=dict)
-    """By status, the latest times that ended otherwise than SUCCEEDED."""
+    """The latest nominal times that ended otherwise than SUCCEEDED, by status."""
     has_begun: bool = False
     """Whether the schedule itself has made a run. A backfill does not count."""
     resume: str | None = None
@@ -139,7 +142,7 @@ class ScheduleHistory:
         )
 
     def with_deleted(self, time: datetime) -> "ScheduleHistory":
-        """For an open period whose run was deleted before its workflow started."""
+        """Gives the history after an open period's run was deleted before its workflow started."""
         owed = {time} if self.open[time].is_owed else set()
         return dataclasses.replace(
             self,
@@ -180,7 +183,10 @@ class ResumeSettings:
     """The Oozie job that it replaces. The schedule is that job's until there is a resume point."""
 
     def within(self, history: ScheduleHistory) -> "ResumeSettings":
-        """With what `cutover` recorded. No setting reopens the periods that Oozie ran."""
+        """Gives these settings merged with what `cutover` recorded.
+
+        No setting reopens the periods that Oozie ran.
+        """
         if (cut := history.cut_over) is None:
             return self
         given = [text for text in (self.resume,) if text and text not in ("start", "now")]
@@ -278,7 +284,7 @@ class ResumeSettings:
 
 @dataclass(frozen=True, kw_only=True)
 class HandoverState:
-    """What Airflow tells `cutover`, `handback` and `status` of a coordinator's DAG."""
+    """The state of a coordinator's DAG, as Airflow tells `cutover`, `handback` and `status`."""
 
     dag_id: str
     is_paused: bool
@@ -292,13 +298,13 @@ class HandoverState:
     secrets: Sequence[str] = ()
     rewrite: Mapping[str, str] = field(default_factory=dict)
     failed: Mapping[str, Sequence[datetime]] = field(default_factory=dict)
-    """By status, the nominal times whose last run here did not succeed."""
+    """The nominal times whose last run in Airflow did not succeed, by status."""
     unfinished: Sequence[str]
     """The ids of the runs that have not ended."""
     not_run: Sequence[datetime]
     """The nominal times before `not_run_from` that have had no run, or one that only waits."""
     not_run_from: datetime | None
-    """From this nominal time on, none has had a run. None if there is no such time."""
+    """The nominal time from which none has had a run, or None if there is no such time."""
 
     @property
     def replaces(self) -> str | None:
@@ -318,7 +324,10 @@ def resume_time(resume: str, schedule: Schedule, now: datetime) -> datetime:
 
 
 def what_now_means(schedule: Schedule, now: datetime) -> str | None:
-    """None if `resume: now` passes over no nominal time."""
+    """Says where `resume: now` begins and what it leaves out.
+
+    The result is None if it passes over no nominal time.
+    """
     minute, text = resume_time("now", schedule, now), schedule.clock.format
     first, before = schedule.at_or_after(minute), schedule.at_or_before(minute - _SECOND)
     if before is None:

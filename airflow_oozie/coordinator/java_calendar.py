@@ -16,7 +16,7 @@ LENGTHS: dict[Unit, timedelta] = {
     "MONTH": timedelta(days=365.2425 / 12),
     "YEAR": timedelta(days=365.2425),
 }
-"""On average."""
+"""The average length of each time unit."""
 
 
 class OutOfRange(CoordinatorError):

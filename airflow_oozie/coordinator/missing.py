@@ -1,4 +1,4 @@
-"""What a run is still waiting for, by input."""
+"""The instances that a run is still waiting for, by input."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass

@@ -105,7 +105,7 @@ class Sla:
 
 @dataclass(frozen=True, kw_only=True)
 class Coordinator:
-    """What each run of a coordinator waits for and hands to its workflow.
+    """A coordinator's controls, the data each run waits for, and what it hands to its workflow.
 
     `CoordinatorApp` makes this value from its own arguments, so a DAG file does not need to.
 

@@ -47,7 +47,10 @@ class CoordinatorScope:
         nominal_time: datetime | None = None,
         write_time: Callable[[datetime], str] | None = None,
     ) -> Functions:
-        """As in Oozie, a site's function replaces a built-in one of its name."""
+        """Gives the built-in EL functions together with the site's.
+
+        A site's function replaces a built-in one of its name, as in Oozie.
+        """
 
         def evaluate(text: str) -> str:
             return el.evaluate(text, self.properties, {**self._common_functions, **built_in})

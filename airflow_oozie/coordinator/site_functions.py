@@ -27,7 +27,7 @@ class CoordinatorCall:
 
     @property
     def nominal_time(self) -> datetime:
-        """In the dataset's time zone inside an instance, and elsewhere in the coordinator's."""
+        """The nominal time: in the dataset's zone inside an instance, else in the coordinator's."""
         if self.nominal is None:
             raise el.ELError("there is no nominal time in an element that is fixed at submission")
         return self.nominal

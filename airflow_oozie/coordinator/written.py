@@ -74,7 +74,10 @@ def static_scope(properties: Mapping[str, str], clock: Clock) -> CoordinatorScop
 def submission_scope(
     start: str, properties: Mapping[str, str], site: Mapping[str, str]
 ) -> CoordinatorScope:
-    """Unless the site names the server's time zone, the way `start` is written tells it."""
+    """Gives the EL scope in which a coordinator is submitted, with the Oozie server's time zone.
+
+    Unless the site names that zone, the way `start` is written tells it.
+    """
     if TIME_ZONE in site:
         return static_scope(properties, Clock.of_setting(site[TIME_ZONE]))
     try:

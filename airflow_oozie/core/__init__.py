@@ -1,1 +1,1 @@
-"""What every other package builds on: files, properties, paths, diagnostics and limits."""
+"""The base of every other package: files, properties, paths, diagnostics and limits."""

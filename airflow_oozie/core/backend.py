@@ -64,7 +64,11 @@ class Storage(Protocol):
         """Removes files, and no folders, that were just listed. It is quicker than `delete`."""
 
     def rename(self, source: str, target: str) -> bool:
-        """As HDFS: moves into an existing folder, and neither overwrites nor creates parents."""
+        """Renames as HDFS does.
+
+        The source moves into an existing folder, and the call neither overwrites nor creates
+        parents.
+        """
 
     def set_permission(self, uri: str, mode: int) -> None: ...
 
@@ -87,49 +91,55 @@ class ResolvedCredential:
 
     name: str
     type: str
-    """As in the XML: `hcat`, `hive2`, `hbase` or a site's own."""
+    """The credential's type as the XML has it: `hcat`, `hive2`, `hbase` or a site's own."""
     properties: Mapping[str, str] = field(default_factory=dict, repr=False)
 
 
 @dataclass(frozen=True, kw_only=True)
 class Engine:
-    """What does an action's work, such as Pig. The action declares it, and backends read it."""
+    """The tool that does an action's work, such as Pig. The action declares it for the backends."""
 
     name: str
     program: str
     """The engine's client on a cluster. The connection's extra of this name may give the path."""
     main_class: str | None = None
-    """What the sandbox and the embedded backend start. Without one, they refuse the action."""
+    """The class that the sandbox and the embedded backend start.
+
+    If it is None, they refuse the action.
+    """
     jar_list: str = "hadoop"
     """The pinned list of jars that they download for it."""
     class_path: Sequence[Path] = ()
-    """More jars for them, from the package that declares it."""
+    """More jars for the sandbox and the embedded backend, from the engine's own package."""
     submits_to_yarn: bool = True
     """False if it may run where no `yarn` client is there to kill its jobs."""
 
     def client_arguments(
         self, launch: "Launch", settings: Mapping[str, str], sharelibs: Sequence[str]
     ) -> Sequence[str]:
-        """For `program`. The settings are in `ACTION_CONF` too. They may hold secrets."""
+        """Gives the command-line arguments of `program`.
+
+        The settings are in `ACTION_CONF` too. They may hold secrets.
+        """
         return launch.arguments
 
     def embedded_arguments(self, launch: "Launch", settings: Mapping[str, str]) -> Sequence[str]:
-        """For `main_class`."""
+        """Gives the arguments of `main_class`."""
         return launch.arguments
 
 
 @dataclass(frozen=True, kw_only=True)
 class Target:
-    """Who runs what, and against which cluster."""
+    """The engine that an action runs, the user that it runs as, and the cluster that it uses."""
 
     engine: Engine | None
-    """None for a program of the user's."""
+    """The engine to run, or None for a program of the user's."""
     user: str
     name_node: str | None
     resource_manager: str | None
     hive_url: str | None = None
     ssh_host: str | None = None
-    """For an ssh action. `user` is then the account there, and the one argument is Bash."""
+    """The host of an ssh action. `user` is then the account there, and the one argument is Bash."""
     sharelibs: Sequence[str] = ()
     """The sharelib names in force, such as `distcp`, `mapreduce-streaming` or `spark2`.
 
@@ -158,13 +168,13 @@ class Launch:
     capture_bytes: int = 0
     """How much of standard output to keep."""
     java_options: Sequence[str] = ()
-    """For the client's JVM. They may hold secrets."""
+    """Options for the client's JVM, which may hold secrets."""
     heap: str | None = None
-    """Such as `2g`, for an engine's client that takes it from no option of its own."""
+    """The heap size, such as `2g`, for an engine's client that has no option of its own for it."""
     search_path: str | None = None
     """Folders in which a user's program is looked for before the machine's own."""
     storage: Storage | None = None
-    """For a runner that must hand files to a server."""
+    """The action's storage, for a runner that must hand files to a server."""
     extends_defaults: Sequence[str] = ()
     """Spark's settings whose value goes after the installation's, and does not replace it."""
     results: Sequence[str] = ()

@@ -32,11 +32,11 @@ class Uri:
         return self.at(self.path.rpartition("/")[0] or "/")
 
     def at(self, path: str) -> "Uri":
-        """Another path on the same file system."""
+        """Gives the URI of another path on the same file system."""
         return replace(self, path=_normalise(path))
 
     def resolve(self, text: str) -> "Uri":
-        """What `text` means to a program whose working folder this is."""
+        """Gives the URI that `text` means to a program whose working folder this is."""
         other = Uri.parse(text)
         if other.scheme and (other.authority or other.scheme != self.scheme):
             return other

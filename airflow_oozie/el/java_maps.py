@@ -12,7 +12,7 @@ def _hash_code(text: str) -> int:
 
 
 def hashtable_order(keys: Iterable[str]) -> list[str]:
-    """As `Properties` lists keys that were put in this order."""
+    """Orders keys as Java's `Properties` lists them, if they were put in the order given."""
     capacity = 11
     entries: list[str] = []
 
@@ -29,7 +29,7 @@ def hashtable_order(keys: Iterable[str]) -> list[str]:
 
 
 def hash_map_order(keys: Iterable[str]) -> list[str]:
-    """As `HashMap` lists keys that were put in this order."""
+    """Orders keys as Java's `HashMap` lists them, if they were put in the order given."""
     codes = {key: _hash_code(key) for key in keys}
     capacity = 16
     while len(codes) > capacity * 0.75:

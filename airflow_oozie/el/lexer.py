@@ -36,7 +36,7 @@ _LONGEST_EXCERPT = 200
 class Lexeme(NamedTuple):
     kind: Kind
     text: str
-    """For an operator spelt as a word, its symbol."""
+    """The lexeme's text. An operator that is spelt as a word has its symbol here."""
     start: int
 
 

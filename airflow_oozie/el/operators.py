@@ -1,4 +1,4 @@
-"""What each operator does with its values, after Tomcat's `ELArithmetic` and `ELSupport`."""
+"""The EL operators' work on their values, after Tomcat's `ELArithmetic` and `ELSupport`."""
 
 import math
 import operator

@@ -6,7 +6,7 @@ from airflow_oozie.migration.records import OozieJobRecord
 from airflow_oozie.workflow.backend import Backend
 
 LARGEST_FILE = 1_000_000
-"""Anything larger is data or a library, and not something that people edit."""
+"""The size in bytes above which a file is data or a library, not something that people edit."""
 _DEFAULTS = {
     "workflow": "config-default.xml",
     "coordinator": "coord-config-default.xml",

@@ -23,7 +23,7 @@ from airflow_oozie.workflow.backend import Backend
 @dataclass(frozen=True)
 class Drift:
     path: str
-    """On the cluster."""
+    """The file's path on the cluster."""
     file: str
     diff: str
 

@@ -36,7 +36,10 @@ class Original:
         return cls(fields.pop("id", ""), fields.pop("path", ""), fields)
 
     def copy_path(self, start: datetime) -> str:
-        """Beside the original, where Oozie looks for `coord-config-default.xml`."""
+        """Gives the path for a copy of the coordinator's XML.
+
+        The copy lies beside the original, where Oozie looks for `coord-config-default.xml`.
+        """
         folder = paths.application_folder(self.app_path)
         return f"{folder}/{copy_prefix(self.id)}{start:%Y%m%dT%H%M}.xml"
 

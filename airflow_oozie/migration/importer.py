@@ -21,7 +21,10 @@ class NoLocalCopy(RecordError):
 
 
 class Importer:
-    """Nothing is written until `save`."""
+    """Imports Oozie's job records into the settings or DAG files.
+
+    It writes nothing until `save`.
+    """
 
     def __init__(self, root: Path, matcher: Matcher) -> None:
         self.settings_file = root / FILE_NAME
@@ -48,7 +51,10 @@ class Importer:
         return self._settings.choose(record.lineage, candidates, owners or {}), match.definition
 
     def add(self, record: OozieJobRecord, *, only_properties: bool = False) -> tuple[Takeover, str]:
-        """Also gives the id of the DAG that takes over. Raises `RecordError` or `Refusal`."""
+        """Imports one Oozie job, and gives the takeover and the id of the DAG that takes over.
+
+        Raises `RecordError` or `Refusal`.
+        """
         application, definition = self.local_job(record)
         if only_properties:
             stopped = record.model_copy(update={"status": "SUSPENDED"})

@@ -51,10 +51,10 @@ class OozieCall:
 
 @dataclass(frozen=True)
 class Datasets:
-    """What a coordinator waits for and writes, by asset URI."""
+    """The datasets that a coordinator waits for and writes, by asset URI."""
 
     inputs: Mapping[str, str] = field(default_factory=dict)
-    """With each dataset's name."""
+    """The name of each input dataset, by its asset URI."""
     outputs: Collection[str] = ()
     unresolved_outputs: Collection[str] = ()
     """The names of those that a refused coordinator writes, where no URI can be worked out."""
@@ -84,7 +84,7 @@ def rewriter_of(application: Application) -> Rewriter:
 
 
 def target_of(job: JobInput, tag: str) -> TargetSettings | None:
-    """What runs the job's actions of this type, if the settings replace it."""
+    """Gives the target that runs the job's actions of this type, if the settings replace it."""
     written = job.options.written_targets.get(tag)
     with suppress(BadTarget):
         return None if written is None else read_target(tag, written)

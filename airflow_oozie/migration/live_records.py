@@ -55,7 +55,7 @@ class LiveRecords:
         return (self.job(job.id) for job in listed)
 
     def ids_of(self, wanted: Iterable[str]) -> list[str]:
-        """Each is a job's id, or the name of live coordinators or bundles."""
+        """Gives job ids for texts that are ids, or names of live coordinators or bundles."""
         found: list[str] = []
         for text in wanted:
             live = (job for kind in ("bundle", "coordinator") for job in self.listed(kind, LIVE))
@@ -69,7 +69,7 @@ class LiveRecords:
         return self._paged(job_id, ()) if job_id.endswith("-C") else self._info(job_id)
 
     def reply(self, job_id: str) -> dict[str, Any]:
-        """All that Oozie says of a job, in its own words."""
+        """Gives Oozie's whole reply about a job, in Oozie's own words."""
 
         def page(offset: int) -> dict[str, Any]:
             return dict(
@@ -86,7 +86,7 @@ class LiveRecords:
         return whole
 
     def head(self, job_id: str) -> OozieJobRecord:
-        """Without most of its actions."""
+        """Gives a job's record without most of its actions."""
         return self._info(job_id, len=1)
 
     def actions(self, job_id: str, statuses: Iterable[str]) -> list[ActionRecord]:

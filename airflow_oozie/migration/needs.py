@@ -55,7 +55,7 @@ def examine_all(
     launch: bool = False,
     ask: Ask | None = None,
 ) -> Iterator[Finding]:
-    """Everything that the jobs need of the machine that this runs on."""
+    """Checks everything that the jobs need of the machine that this runs on."""
     embedded = bool(option("embedded"))
     yield from examine(applications, lookup, embedded=embedded, launch=launch, ask=ask)
     yield from examine_variables(applications)

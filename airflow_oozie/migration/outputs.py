@@ -1,4 +1,4 @@
-"""What a job writes or sends, as far as its XML says, so that two environments can be compared."""
+"""The outputs that a job's XML says it writes or sends, for comparing two environments."""
 
 import re
 from collections import defaultdict
@@ -34,7 +34,7 @@ class Output:
 
     @property
     def fixed(self) -> str:
-        """What every run's own name begins with."""
+        """The prefix that the output's name has in every run."""
         return self.name.partition("${")[0] if "${" in self.name else f"{self.name}/"
 
 
@@ -47,7 +47,10 @@ class SharedOutput:
 
 
 def shared_outputs(one: Iterable[Application], other: Iterable[Application]) -> list[SharedOutput]:
-    """What both would write. A folder is shared with every path inside it."""
+    """Lists the outputs that both sets of jobs would write.
+
+    A folder is shared with every path inside it.
+    """
     ours, theirs = _by_output(one), _by_output(other)
     return [
         SharedOutput(own, dag_ids, their, other_dag_ids)

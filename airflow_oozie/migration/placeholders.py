@@ -28,7 +28,7 @@ def with_placeholders(xml: str, finder: SecretFinder, label: str) -> tuple[str, 
 
 
 def masked(text: str, finder: SecretFinder) -> str:
-    """Also masks what only looks random, since no compiler has judged this text."""
+    """Masks a text's secrets, and words that only look random, since no compiler has judged it."""
     words = re.finditer(r"""[^\s<>"'=]++""", text)
     spans = [*secrets_in(text, finder), *(w.span() for w in words if spotting.looks_random(w[0]))]
     edges = [0, *itertools.chain(*spotting.without_overlaps(spans)), len(text)]

@@ -148,7 +148,10 @@ def _may_start_runs(job: OozieJobRecord, resume: datetime) -> bool:
 def differing(
     record: OozieJobRecord, local: Mapping[str, str], secrets: set[str]
 ) -> dict[str, str]:
-    """As few as will do, so that the job's own `${...}` references keep working."""
+    """Gives the property changes that make the local job match Oozie's record.
+
+    The changes are as few as will do, so that the job's own `${...}` references keep working.
+    """
     wanted = {
         k: v
         for k, v in record.conf.items()

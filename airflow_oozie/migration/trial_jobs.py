@@ -44,7 +44,7 @@ spark.stop()
 @dataclass(frozen=True)
 class TrialJob:
     engine: str
-    """What the job shows to work, in words."""
+    """The name, in words, of the engine that the job shows to work."""
     action: LaunchedAction
     folder: str
     """A private folder in storage, with the job's input in `in` and its output in `out`."""

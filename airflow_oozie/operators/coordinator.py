@@ -130,7 +130,7 @@ class ReleaseOperator(MarkerOperator):
 
 
 class PublishOperator(CoordinatorTask):
-    """After a workflow has succeeded, emits an event for each data-out's asset, with its URI."""
+    """Emits an event for each data-out's asset, with its URI, after a workflow has succeeded."""
 
     def __init__(self, *, workflow: Workflow, assets: Mapping[str, str], **kwargs: Any) -> None:
         outlets = as_assets(assets.values())

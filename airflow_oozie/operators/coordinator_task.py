@@ -52,7 +52,10 @@ class CoordinatorTask(BaseOperator):
 
     @contextmanager
     def running(self, context: Context) -> Iterator[CoordinatorRun]:
-        """Inside it, a fault of the job fails the task for good, with no secret in the message."""
+        """Opens the coordinator's run for a block of the task's work.
+
+        A fault of the job inside the block fails the task for good, with no secret in the message.
+        """
         workflow = workflow_of(self.dag)
         assert workflow is not None and workflow.submitter is not None
         task_run = TaskRun(context)
@@ -68,9 +71,10 @@ class CoordinatorTask(BaseOperator):
             self.on_fault(run, error)
 
     def has_passed(self, run: CoordinatorRun) -> bool:
-        """For a task before the workflow, which Airflow may launch again or an edit may add late.
+        """Whether this task, which comes before the workflow, has no work left to do.
 
-        If it had given up, it does so again.
+        Airflow may launch such a task again, or an edit may add it late. If it had given up, it
+        does so again.
         """
         task, state = run.task, run.task.state
         if run.own.gave_up:

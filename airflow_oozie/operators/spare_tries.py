@@ -10,7 +10,7 @@ from airflow_oozie.operators.arguments import fill_in
 from airflow_oozie.state.airflow.internals import given_arguments
 
 SPARE_TRIES = 10
-"""Such a try repeats no action that has begun."""
+"""The number of spare tries that a task has. Such a try repeats no action that has begun."""
 
 
 def give_spare_tries(task: BaseOperator, needed: int = 0) -> None:

@@ -230,7 +230,10 @@ class WorkflowTasks:
         return [self._task(self._exit_ids[name]) for name in last]
 
     def action_types(self) -> Iterator[tuple[str, str | None]]:
-        """Of the tasks that do the user's work, by task id. Another operator's step has none."""
+        """Yields the id and action type of each task that does the user's work.
+
+        The type is None for a step that another operator runs.
+        """
         for name, node in self._nodes.items():
             if name in self.groups:
                 yield from self.groups[name].action_types()

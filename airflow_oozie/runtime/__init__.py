@@ -1,1 +1,1 @@
-"""What each task does. It asks the ledger what is true, and writes there what it did."""
+"""The work of each task, which asks the ledger what is true and writes there what it did."""

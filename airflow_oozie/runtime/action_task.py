@@ -23,7 +23,10 @@ class TryAgain(Exception):
 
 
 class StillRunning(BaseException):
-    """Like Airflow's `TaskDeferred`, this is no error."""
+    """Signals that external jobs are still running.
+
+    Like Airflow's `TaskDeferred`, it is no error.
+    """
 
     def __init__(self, jobs: Sequence[ExternalJob]) -> None:
         self.jobs = jobs

@@ -192,7 +192,10 @@ class CoordinatorRun:
         return is_asked and following is not None and following <= self.action.actual_time
 
     def is_too_late_to_look(self) -> bool:
-        """For a task's first look. Our own time to launch does not count against NONE's minute."""
+        """Whether the run is to be skipped before a task's first look at its inputs.
+
+        The time that Airflow takes to launch the task does not count against NONE's minute.
+        """
         limit, now = self.skip_after, datetime.now(UTC)
         if limit is None:
             return False

@@ -1,4 +1,4 @@
-"""What every node's task does: see whether it was entered, and end as its node did."""
+"""The steps of every node's task: see whether the node was entered, and end as it did."""
 
 import dataclasses
 import traceback
@@ -197,7 +197,10 @@ class NodeTask:
 
 
 def where_to_read(code: str) -> str:
-    """Without `[api] base_url`, the link is a path on Airflow's API server."""
+    """Gives a line that links to the advice for an error code.
+
+    Without `[api] base_url`, the link is a path on Airflow's API server.
+    """
     return f"What to do about {code}: {address_of(code, conf.get('api', 'base_url', fallback=''))}"
 
 
@@ -236,7 +239,7 @@ def wait_for(workflow: WorkflowRun, layout: Layout, node: str | None) -> None:
 
 
 def why_unfinished(workflow: WorkflowRun, layout: Layout) -> SetupError:
-    """For a workflow that has started, and whose tasks will take it no further."""
+    """Gives the error for a workflow that has started, and whose tasks will take it no further."""
     state = workflow.state
     entered = state.progress(layout).entered
     unended = {name: layout.exit_id(name) for name, route in entered.items() if route is None}

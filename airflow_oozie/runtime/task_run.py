@@ -139,7 +139,7 @@ class TaskRun:
         )
 
     def controls(self) -> dict[str, str]:
-        """What the REST API has set, as it is now."""
+        """Reads the controls that the REST API has set for the run, as they are now."""
         return run_control.controls(self.ledger.afresh().controls(), self.dag_run.conf)
 
     def wait_while_suspended(self) -> None:

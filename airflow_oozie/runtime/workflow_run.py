@@ -26,7 +26,7 @@ from airflow_oozie.workflow.scope import Scope, Submission
 
 @dataclass(frozen=True, kw_only=True)
 class Deployed:
-    """What the DAG file says now."""
+    """The job as the DAG file defines it now."""
 
     job: Job
     definition: Definition
@@ -93,7 +93,7 @@ class WorkflowRun:
 
     @property
     def admission(self) -> InputEntry | None:
-        """What the coordinator's `admit` task recorded, if the workflow has a coordinator."""
+        """The entry that the coordinator's `admit` task recorded, if the workflow has one."""
         task_id = self.layout.outline.submitter_id
         return self.state.entry(InputEntry, task_id) if task_id else None
 

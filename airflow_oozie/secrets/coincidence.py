@@ -22,7 +22,10 @@ class OrdinaryUses:
 
     @classmethod
     def of(cls, secret: str, public: str) -> "OrdinaryUses | None":
-        """None unless the application also spells the secret out, for some other purpose."""
+        """Finds where the application also spells a secret out for some other purpose.
+
+        The result is None if it does not.
+        """
         if not is_ordinary_word(secret):
             return None
         spans = (found.span() for found in re.finditer(re.escape(secret), public))

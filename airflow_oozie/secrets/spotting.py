@@ -89,7 +89,7 @@ def embedded_secrets(text: str) -> list[Span]:
 
 
 def secrets_in_arguments(arguments: Sequence[str]) -> list[list[Span]]:
-    """For each word of a command, the secrets that the words before it reveal."""
+    """Finds, in each word of a command, the secrets that the words before it reveal."""
     words = [EXPRESSION.sub(lambda found: "\0" * len(found[0]), word) for word in arguments]
     # The first may be a command line. In the others, no blank or quote is special.
     line = " ".join([*words[:1], *(re.sub(r"""[\s'"<]""", "_", word) for word in words[1:])])
@@ -120,7 +120,7 @@ def secrets_in_xml(source: str, is_secret: Callable[[str], bool] = is_secret_nam
 
 
 def without_overlaps(spans: Iterable[Span]) -> list[Span]:
-    """In order, with those that overlap joined."""
+    """Sorts the spans, and joins those that overlap."""
     joined: list[Span] = []
     for start, end in sorted(spans):
         if joined and start < joined[-1][1]:

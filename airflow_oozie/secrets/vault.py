@@ -108,7 +108,10 @@ class Vault:
     def secrets_in_source(
         self, source: str, is_secret: Callable[[str], bool] = spotting.is_secret_name
     ) -> list[spotting.Span]:
-        """In a file that people wrote, only its position makes an ordinary word a secret."""
+        """Finds the secrets in a file that people wrote.
+
+        Only its position there makes an ordinary word a secret.
+        """
         distinctive = [value for value in self._hidden if not self._ordinary_uses(value)]
         known = (found.span() for found in self._occurrences(distinctive, source, ""))
         return [*known, *spotting.secrets_in_xml(source, is_secret)]

@@ -31,7 +31,7 @@ class JobWatch:
     run_id: str
     task_id: str
     failed: frozenset[str] | None
-    """In a fork, the tasks that had failed. One more may have ended the workflow."""
+    """The tasks that had failed, if the node is in a fork. One more may have ended the workflow."""
     interval: float
     polls: int
     """How often the jobs are polled in one interval."""

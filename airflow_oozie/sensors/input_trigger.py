@@ -29,7 +29,10 @@ _RELIST_SECONDS = 300
 
 @dataclass(frozen=True, kw_only=True)
 class InputWait:
-    """What a sensor waits for. It holds no secret, and its times are absolute."""
+    """The inputs and deadline of a sensor's wait.
+
+    It holds no secret, and its times are absolute.
+    """
 
     need: RequiredInputs
     user: str | None
@@ -39,7 +42,10 @@ class InputWait:
     interval: float
     found: Sequence[str] = ()
     waited_for: Mapping[str, str] | None = None
-    """What the sensor is to record. With it, the trigger ends the task and spares it a launch."""
+    """The digests of the inputs waited for, which the sensor is to record.
+
+    If they are given, the trigger ends the task and spares it a launch.
+    """
 
 
 @dataclass(frozen=True)
@@ -72,7 +78,7 @@ class InputPoller:
         """The digests of the instances that were missing when all were last asked about."""
 
     def poll(self, *, may_skip: bool = True) -> InputVerdict | None:
-        """None while the wait goes on."""
+        """Checks the inputs once, and gives the verdict, or None while the wait goes on."""
         wait, now = self._wait, datetime.now(UTC)
         if may_skip and wait.skip_after and now > wait.skip_after:
             return InputVerdict("SKIPPED")

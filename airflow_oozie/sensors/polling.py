@@ -1,4 +1,4 @@
-"""What the triggers share: their pace, and blocking calls made from the triggerer's loop."""
+"""The triggers' shared pace, and their blocking calls from the triggerer's loop."""
 
 import asyncio
 from collections.abc import Callable
@@ -27,7 +27,7 @@ async def pause(seconds: float, *wake_at: datetime | None) -> None:
 
 
 async def in_thread(function: Callable[[], T]) -> T:
-    """Unlike `asyncio.to_thread`, this lets the function call Airflow's API."""
+    """Runs a function in a thread that can call Airflow's API, unlike `asyncio.to_thread`'s."""
     # Unshielded, it drops a cancellation's message, without which Airflow calls no `on_kill`.
     return await asyncio.shield(sync_to_async(function, thread_sensitive=False)())
 

@@ -46,7 +46,7 @@ class Address:
 
     @classmethod
     def of_host(cls, kind: str, text: str) -> "Address":
-        """From `host`, `user@host:port` or a URL."""
+        """Makes an address from `host`, `user@host:port` or a URL."""
         authority = text.split("://")[-1].split("/")[0].rpartition("@")[2]
         match = re.fullmatch(r"(.*?)(?::([0-9]+))?", authority, re.DOTALL)
         assert match
@@ -107,7 +107,10 @@ def from_airflow(connection_id: str) -> Connection | None:
 
 
 def from_environment(connection_id: str) -> Connection | None:
-    """Only what an `AIRFLOW_CONN_` variable defines, so that Airflow's home is left alone."""
+    """Gives a connection only if an `AIRFLOW_CONN_` variable defines it.
+
+    Airflow's home is thus left alone.
+    """
     defined = f"AIRFLOW_CONN_{connection_id.upper()}" in os.environ
     return from_airflow(connection_id) if defined else None
 

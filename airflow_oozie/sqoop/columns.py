@@ -71,7 +71,10 @@ class SqlColumn:
 
     @classmethod
     def from_declaration(cls, name: str, declaration: str) -> "SqlColumn":
-        """From a type as SQL writes it, such as `numeric(10,2)`. An unknown one is text."""
+        """Makes a column from a type as SQL writes it, such as `numeric(10,2)`.
+
+        An unknown type is text.
+        """
         declared = " ".join(re.sub(r"\(.*\)", " ", declaration.lower()).split())
         kind: Kind = next(
             (k for k, names in _KINDS.items() if re.fullmatch(names, declared)), "text"

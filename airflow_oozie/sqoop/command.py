@@ -38,7 +38,7 @@ _ALIASES = {"m": "num-mappers", "e": "query", "z": "compress"}
 _STANDARD_MANAGERS = ("MySQL", "Postgresql", "SQLServer", "Oracle", "GenericJdbc")
 
 UNKNOWN = "\0"
-"""At load, stands for an expression whose value only a run knows."""
+"""The stand-in, when a job is loaded, for an expression whose value only a run knows."""
 
 
 @dataclass(frozen=True)

@@ -88,7 +88,7 @@ class _Snappy(_Stored):
 
 
 def codec_name(given: str) -> str:
-    """From a short name or a Hadoop class."""
+    """Gives a codec's plain name, from a short name or a Hadoop class."""
     name = given.rpartition(".")[2].lower().removesuffix("codec").replace("default", "deflate")
     if name not in (*_ENDINGS, "none"):
         raise Unsupported(f"the codec `{given}`")

@@ -2,7 +2,7 @@
 
 
 class SqoopError(Exception):
-    """What would have made Sqoop exit with status 1."""
+    """An error that would have made Sqoop exit with status 1."""
 
 
 class DatabaseError(SqoopError):
@@ -10,4 +10,4 @@ class DatabaseError(SqoopError):
 
 
 class Unsupported(Exception):
-    """Only a real Sqoop can do this. It is raised before anything has changed."""
+    """The command needs a real Sqoop. The error is raised before anything has changed."""

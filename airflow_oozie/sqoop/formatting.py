@@ -15,7 +15,7 @@ _FIRST_GREGORIAN_DAY = datetime.date(1582, 10, 15)
 
 
 def formatter(column: SqlColumn) -> Callable[[Any], str]:
-    """For values other than NULL."""
+    """Gives the function that writes a column's values, other than NULL, as text."""
     convert = _FORMATTERS[column.kind]
     if column.declared == "uniqueidentifier":
         return lambda value: str(value).upper()

@@ -74,7 +74,7 @@ class JdbcUrl:
     database: str = ""
     parameters: Mapping[str, str] = field(default_factory=dict, repr=False)
     descriptor: str | None = None
-    """For Oracle, the address in the form that its driver takes."""
+    """An Oracle database's address, in the form that its driver takes."""
 
     def __str__(self) -> str:
         """Without credentials."""
@@ -86,7 +86,7 @@ class JdbcUrl:
 
     @property
     def tls(self) -> str | None:
-        """What it asks for, in PostgreSQL's words: from `disable` to `verify-full`."""
+        """The TLS mode that the URL asks for, in PostgreSQL's words: `disable` to `verify-full`."""
         given = self.parameters
         if re.search(r"(?i)\Atcps:|\(\s*protocol\s*=\s*tcps\s*\)", self.descriptor or ""):
             return "verify-full"

@@ -22,7 +22,7 @@ class Batch:
     lines: Sequence[int]
     columns: Sequence[list[str]]
     unsplit: "Unsplit | None" = None
-    """In place of the columns, if the fast path took the text."""
+    """The text that stands in place of the columns, if the fast path took it."""
 
     def __len__(self) -> int:
         return len(self.lines)

@@ -46,7 +46,7 @@ def _unescaped(field: str) -> str | None:
 
 
 def speller(column: SqlColumn) -> Callable[[str], str]:
-    """From the server's text for a value to Java's."""
+    """Gives the function that turns the server's text for a value into Java's."""
     read, spell = _READERS[column.kind], formatter(column)
 
     def respell(text: str) -> str:

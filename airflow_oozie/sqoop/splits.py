@@ -4,7 +4,7 @@ from itertools import pairwise
 
 
 def integer_ranges(name: str, low: int, high: int, count: int) -> list[str]:
-    """After Sqoop's `IntegerSplitter`."""
+    """Gives the SQL conditions that split a column's range, as Sqoop's `IntegerSplitter` does."""
     size, remainder = divmod(max(high - low, 0), count)
     points = [low]
     while points[-1] < high:

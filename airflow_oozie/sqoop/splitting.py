@@ -60,7 +60,10 @@ def _options_in(text: str, name: str) -> Iterator[str]:
 
 
 def as_options_file(arguments: Sequence[str]) -> str:
-    """For a real Sqoop, so that no password stands on its command line. It has no line breaks."""
+    """Writes arguments as an options file, to keep passwords off a real Sqoop's command line.
+
+    An argument in such a file has no line breaks.
+    """
     lines = (re.sub(r"\s*[\r\n]\s*", " ", _without_comments(text)) for text in arguments)
     return "".join(f'"{line}"\n' for line in lines)
 

@@ -125,7 +125,7 @@ class Servers:
                 raise SetupError(f"Airflow's {service} has stopped:\n{tail}")
 
     def stop(self, *services: str) -> None:
-        """Also ends whatever the services started, such as a task's engine."""
+        """Stops the services and whatever they started, such as a task's engine."""
         roots = [self.processes.pop(name) for name in services if name in self.processes]
         family: list[psutil.Process] = []
         for root in roots:

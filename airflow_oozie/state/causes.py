@@ -14,7 +14,7 @@ from airflow_oozie.workflow.progress import Progress
 @dataclass(frozen=True)
 class Cause:
     node: str
-    """With the nodes that called its workflow before it, as `load/export`."""
+    """The node's name, after the nodes that called its workflow, as in `load/export`."""
     task_id: str
     message: str
     later: tuple[str, ...] = ()

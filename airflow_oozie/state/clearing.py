@@ -1,4 +1,4 @@
-"""What "cleared" means. Only a user's clear lets a node that has ended run again.
+"""The meaning of "cleared". Only a user's clear lets a node that has ended run again.
 
 Airflow also resets a task when it restores it to a DAG or makes its row anew, and it tries a task
 again for reasons of its own. None of these is a clear.

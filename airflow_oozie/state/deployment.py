@@ -39,7 +39,7 @@ class CoordinatorOutline:
     concurrency: int
     execution: str
     tolerance: int | None = None
-    """For the order NONE, how many minutes late a run may start."""
+    """The minutes by which a run may start late, if the execution order is NONE."""
     searches: bool = False
     """Whether an input uses `coord:latest` or `coord:future`."""
 
@@ -67,7 +67,7 @@ class CoordinatorSnapshot:
 
 @dataclass(frozen=True, kw_only=True)
 class Listing:
-    """What the pages show of a job. Tasks never read it."""
+    """The details of a job that the pages show. Tasks never read them."""
 
     properties: Mapping[str, str] = field(default_factory=dict)
     """The properties before substitution, without the secret ones."""

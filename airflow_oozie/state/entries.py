@@ -22,7 +22,7 @@ class RunEnding:
 
 @dataclass(frozen=True, kw_only=True)
 class RunEntry:
-    """What no edit and no clear changes. Only Airflow's own services write it."""
+    """The facts of a run that no edit or clear changes. Only Airflow's own services write them."""
 
     identity: str = ""
     """The `RunRow.identity` of the run."""
@@ -31,7 +31,10 @@ class RunEntry:
     is_period: bool = False
     """Whether the run stands for one of the deployed schedule's nominal times."""
     unchanged: Mapping[str, str] = field(default_factory=dict)
-    """What the run's conf only repeats. The trigger form sends every param, changed or not."""
+    """The properties in the run's conf that only repeat the deployed values.
+
+    The trigger form sends every param, changed or not.
+    """
     conf_digest: str = ""
     """The digest of that conf, which a backfill may replace."""
     coordinator: str | None = None
@@ -52,7 +55,7 @@ class SnapshotChoice:
 
 @dataclass(frozen=True, kw_only=True)
 class Clears:
-    """For each task, the run's `clear_number` when it was last found reset after a clear."""
+    """The run's `clear_number` at the time each task was last found reset after a clear."""
 
     clear_number: int = 0
     tasks: Mapping[str, int] = field(default_factory=dict)
@@ -60,7 +63,7 @@ class Clears:
 
 @dataclass(frozen=True, kw_only=True)
 class Controls:
-    """What the REST API has set for a run."""
+    """The controls that the REST API has set for a run."""
 
     values: Mapping[str, str] = field(default_factory=dict)
 
@@ -92,7 +95,7 @@ class NodeEntry(TaskEntry):
     attempt_id: str = ""
     """Names the file on the worker that holds the result while Airflow's API is away."""
     properties: Submitted | None = None
-    """What the first task of a drawn sub-workflow gave that workflow, with secrets sealed."""
+    """The properties that a drawn sub-workflow's first task gave it, with secrets sealed."""
     child_id: str = ""
     """Names the entries of the sub-workflow that runs in this task."""
     child_reruns: int = 0
@@ -110,7 +113,7 @@ class GaveUp:
 
 @dataclass(frozen=True, kw_only=True)
 class InputEntry(TaskEntry):
-    """What a coordinator's sensor, or its `admit` task, has found."""
+    """The findings of a coordinator's sensor, or of its `admit` task."""
 
     since: datetime | None = None
     """When the wait began."""
@@ -123,7 +126,7 @@ class InputEntry(TaskEntry):
     waited_for: Mapping[str, str] | None = None
     """The digest of the instances of each data-in that the sensor found."""
     settled: Chosen = field(default_factory=dict)
-    """What `latest` and `future` came to the first time. A clear keeps it."""
+    """The instances that `latest` and `future` came to the first time. A clear keeps them."""
     gave_up: GaveUp | None = None
     is_announced: bool = False
     cleaned_up: str | None = None
@@ -131,7 +134,7 @@ class InputEntry(TaskEntry):
     yielded: tuple[datetime, datetime] | None = None
     """The period that `admit` is letting go first, and since when."""
     properties: Submitted | None = None
-    """What `admit` gave the workflow, with secrets sealed."""
+    """The properties that `admit` gave the workflow, with secrets sealed."""
     outputs: Sequence[str] = ()
     """The digests of the data-outs' paths, by which the runs that wait for them are woken."""
 
@@ -152,11 +155,11 @@ class ExternalJobs:
 
 @dataclass(frozen=True, kw_only=True)
 class PeriodNews:
-    """What a run has to tell its job's history, which only the timetable writes."""
+    """A run's report to its job's history, which only the timetable writes."""
 
     run_id: str
     clear_number: int
     nominal_time: datetime
     status: str | None = None
-    """None until the run has ended."""
+    """The run's final status, or None until the run has ended."""
     has_started: bool = False

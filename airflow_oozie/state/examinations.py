@@ -1,4 +1,4 @@
-"""What `doctor` found inside Airflow, on its way from a worker to whoever asked."""
+"""The findings of `doctor` inside Airflow, on their way from a worker to whoever asked."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -16,7 +16,7 @@ _KEPT = timedelta(days=1)
 @dataclass(frozen=True)
 class Examination:
     findings: Mapping[str, Sequence[Finding]]
-    """By the DAG id of each job."""
+    """The findings for each job, by its DAG id."""
 
 
 def key_of(run_id: str) -> str:

@@ -51,7 +51,7 @@ def thaw(text: str, deployed: T) -> T:
 
 
 def thaw_without_secrets(text: str) -> Any:
-    """For a service that has no DAG file. What the snapshot left out is masked."""
+    """Reads a snapshot for a service that has no DAG file, masking what the snapshot left out."""
     return _Reader(text, None, masks=True).read(json.loads(text), None, "the job", {})
 
 

@@ -15,7 +15,7 @@ class Hold:
     kind: Literal["needs attention", "in Oozie", "needs a resume point"]
     summary: str
     advice: str
-    """What has happened and what to do, in whole sentences."""
+    """The message that says what has happened and what to do, in whole sentences."""
 
 
 def hold_on(record: JobRecord, schedule: Schedule, settings: ResumeSettings) -> Hold | None:

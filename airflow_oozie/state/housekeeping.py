@@ -1,4 +1,4 @@
-"""What the scheduler does for the ledger, again and again, of which Airflow tells no plugin.
+"""The scheduler's recurring chores for the ledger, for events of which Airflow tells no plugin.
 
 Nothing announces a deleted run, an `airflow db clean` or a listener that failed. Each chore here
 can be repeated, and two schedulers can do it at once.
@@ -35,7 +35,7 @@ from airflow_oozie.state.store import (
 )
 
 Chore = Callable[[Database], None]
-"""Each has a transaction of its own, so that one which fails holds up no other."""
+"""A chore, which has a transaction of its own so that one which fails holds up no other."""
 
 _LONGEST_TRANSACTION = timedelta(minutes=10)
 _OLD_RUNS_AT_ONCE = 50

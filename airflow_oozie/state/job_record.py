@@ -20,7 +20,7 @@ _LONGEST_ID = 200
 
 @dataclass(frozen=True, kw_only=True)
 class JobIdentity:
-    """What a coordinator is known by when its folder, and so its DAG id, has changed."""
+    """The marks by which a coordinator is known when its folder, and so its DAG id, has changed."""
 
     definition: str
     """A digest of the coordinator's name and of its workflow's path."""

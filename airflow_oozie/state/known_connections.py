@@ -27,7 +27,10 @@ def note_found(ledger: Ledger, connection_id: str) -> None:
 
 
 def is_in_doubt(ledger: Ledger, connection_id: str) -> bool:
-    """For a connection that was not found. If it was known, the scheduler is asked to look."""
+    """Whether a connection that was not found is one that was known before.
+
+    If so, the scheduler is asked to look for it.
+    """
     known = ledger.read(KnownConnections, _KEY)
     if known is None or connection_id not in known.found:
         return False

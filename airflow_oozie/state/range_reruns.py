@@ -35,7 +35,7 @@ class RerunStep:
     """The positions of the earlier steps whose output it reads."""
     state: str = TO_DO
     clear_number: int = 0
-    """Of its run, once the step has started it."""
+    """The `clear_number` of the step's run, once the step has started it."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -53,7 +53,7 @@ class RangeRerun:
         return all(step.state in DONE for step in self.steps)
 
     def resumed(self) -> "RangeRerun":
-        """With whatever failed or was not run to do again."""
+        """Gives a copy in which the steps that failed or were not run are to do again."""
         steps = (s if s.state in DONE else dataclasses.replace(s, state=TO_DO) for s in self.steps)
         return dataclasses.replace(self, steps=tuple(steps), ended=None)
 

@@ -48,7 +48,10 @@ class RerunRequest:
 
 
 def data_job(dag_id: str, snapshot: CoordinatorSnapshot) -> DataJob:
-    """What stands for a secret is masked. Raises `SetupError` or `PropertyError`."""
+    """Makes a `DataJob` from a coordinator's snapshot, with whatever stands for a secret masked.
+
+    Raises `SetupError` or `PropertyError`.
+    """
     job, coordinator = frozen.thaw_without_secrets(snapshot.frozen)
     schedule = Schedule(**snapshot.outline.schedule)
     scope = static_scope(public_values(job.properties), schedule.clock)

@@ -35,7 +35,10 @@ class ResultFile:
         self._lock.release()
 
     def read(self) -> NodeEntry | None:
-        """What the attempt left, once its process is gone. None if this worker cannot tell."""
+        """Gives the entry that the attempt left, once its process is gone.
+
+        The result is None if this worker cannot tell.
+        """
         try:
             # A scheduler that restarts gives a task up while its process is still alive.
             with self._lock.acquire(timeout=_LONGEST_WAIT_SECONDS):

@@ -13,11 +13,11 @@ from airflow_oozie.state.deployment import CoordinatorOutline
 from airflow_oozie.state.entries import Controls
 
 SECRETS_KEY = "oozie.airflow.secrets"
-"""In conf: the submitted properties whose values are in Variables."""
+"""The key in a run's conf for the submitted properties whose values are in Variables."""
 SCHEDULE_KEY = "oozie.airflow.schedule"
-"""In conf: the frequency, start, end and time zone of a submitted coordinator."""
+"""The key in a run's conf for a submitted coordinator's frequency, start, end and time zone."""
 CONTROLS_KEY = "oozie.airflow.controls"
-"""In conf: the controls that a submitted run begins with."""
+"""The key in a run's conf for the controls that a submitted run begins with."""
 CONF_KEYS = (SECRETS_KEY, SCHEDULE_KEY, CONTROLS_KEY)
 
 STATUSES_THAT_WAIT = ("PREP", "SUSPENDED", "PAUSED")
@@ -26,7 +26,10 @@ _SUBMITTED_CONTROLS = ("status", "job", "end", "pause", "concurrency")
 
 
 def controls(stored: Controls | None, conf: Mapping[str, Any] | None) -> dict[str, str]:
-    """Whoever may trigger a run writes its conf, so that cannot ask for data-outs to be deleted."""
+    """Gives a run's stored controls, or else those that its conf may set.
+
+    Whoever may trigger a run writes its conf, so the conf cannot ask for data-outs to be deleted.
+    """
     if stored:
         return dict(stored.values)
     given = (conf or {}).get(CONTROLS_KEY)

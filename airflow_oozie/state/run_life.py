@@ -1,4 +1,4 @@
-"""What Airflow's own services write in the ledger as a run begins, ends and is deleted.
+"""The ledger entries that Airflow's own services write as a run begins, ends and is deleted.
 
 The listener calls these in Airflow's own transaction. Airflow swallows a listener's errors, so
 each can be repeated, and `housekeeping` does what was missed. Until then, the run's tasks wait.
@@ -32,7 +32,7 @@ _AFTER_ALL_CLEARS = 999_999
 
 
 def new_entry(row: RunRow, deployment: DeploymentRecord) -> RunEntry:
-    """What a run comes to with the deployment that it was created from."""
+    """Makes a run's ledger entry from its row and the deployment that it was created from."""
     given, deployed = run_control.given_properties(row.conf), deployment.listing.properties
     entry = RunEntry(
         identity=row.identity,

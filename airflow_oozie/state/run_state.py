@@ -51,7 +51,7 @@ class RunState:
         return found if found and clearing.still_counts(found, task_id, self.clears) else None
 
     def outcome(self, task_id: str) -> Outcome | None:
-        """What the task recorded as its end, whether or not a transition led to its node."""
+        """Gives the outcome that the task recorded, whether or not a transition led to its node."""
         entry = self.entry(NodeEntry, task_id)
         return entry.outcome if entry and entry.is_final else None
 

@@ -22,9 +22,9 @@ class Facts:
     run: str
     """Airflow's state for the DAG run."""
     control: str | None = None
-    """What the REST API made the job: PREP, SUSPENDED or PAUSED."""
+    """The status that the REST API gave the job: PREP, SUSPENDED or PAUSED."""
     was_killed: bool = False
-    """By hand, or for a sub-workflow by the end of its caller."""
+    """Whether the job was killed: by hand, or for a sub-workflow by the end of its caller."""
     is_child: bool = False
     reached: JobStatus | None = None
     """Where the transitions that were taken lead. None until the workflow has started."""
@@ -65,7 +65,10 @@ def read_facts(
     control: str | None = None,
     coordinator: CoordinatorOutline | None = None,
 ) -> Facts:
-    """With `coordinator`, they are the facts of its action and not of the workflow job."""
+    """Gathers the facts that decide a workflow job's status.
+
+    If `coordinator` is given, they are the facts of its action and not of the workflow job.
+    """
     end, has_started = state.states.get(workflow.end_id), state.has_started(workflow)
     if workflow.caller:
         was_killed = run in ("success", "failed") or state.is_over(workflow.caller[0])
@@ -98,7 +101,7 @@ def too_late(execution: str) -> GaveUp:
 
 
 def reasons_for_giving_up(state: RunState, coordinator: CoordinatorOutline | None) -> list[GaveUp]:
-    """What each task says that kept a coordinator's workflow from starting."""
+    """Lists the reason given by each task that kept a coordinator's workflow from starting."""
     reasons = []
     for task_id in (*coordinator.sensors, coordinator.admit_id) if coordinator else ():
         ended = state.states.get(task_id)

@@ -1,4 +1,4 @@
-"""What the ledger needs of Airflow. `state.airflow` has the real thing, and the tests a model."""
+"""The ledger's interface to Airflow. `state.airflow` has the real thing, and the tests a model."""
 
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -29,7 +29,10 @@ class Variables(Protocol):
     def names(self, prefix: str) -> Iterable[str]: ...
 
     def get(self, name: str) -> str | None:
-        """None only if there is no such Variable. Raises `LedgerError` if it is unreadable."""
+        """Gives a Variable's value, or None only if there is no such Variable.
+
+        Raises `LedgerError` if it is unreadable.
+        """
 
     def set(self, name: str, value: str, description: str) -> None: ...
 
@@ -37,7 +40,7 @@ class Variables(Protocol):
 
 
 class Store(Protocol):
-    """What a task or a trigger can do. It has no database, and cannot list the entries."""
+    """The ledger access of a task or a trigger, which has no database and cannot list entries."""
 
     @property
     def variables(self) -> Variables: ...
@@ -98,7 +101,7 @@ class DagRow:
 
 @dataclass(frozen=True)
 class RunFilter:
-    """Some runs. Each field that is given narrows them further."""
+    """A selection of runs. Each field that is given narrows it further."""
 
     dag_ids: Collection[str] | None = None
     run_ids: Collection[str] | None = None
@@ -107,7 +110,7 @@ class RunFilter:
     """Leaves out the runs of coordinators that were submitted over REST, or keeps their first."""
     states: Collection[str] | None = None
     or_green_without_end: Collection[str] | None = None
-    """With `states`, also keeps a green run in which a task with one of these ids did not succeed.
+    """Task ids that widen `states` to a green run in which one of these tasks did not succeed.
 
     Someone has marked such a run, and its job is undone. A skipped period is not among them.
     """
@@ -130,7 +133,10 @@ class OldValues:
 
 
 class Database(Store, Protocol):
-    """What Airflow's own services can do, in their caller's transaction. It checks no rights."""
+    """The ledger access of Airflow's own services, in their caller's transaction.
+
+    No rights are checked.
+    """
 
     def prepare(self) -> None:
         """Makes the ledger's home, unless it is there."""
@@ -158,7 +164,7 @@ class Database(Store, Protocol):
     def count(self, wanted: RunFilter) -> int: ...
 
     def latest_runs(self, wanted: RunFilter) -> dict[str, RunRow]:
-        """Of each DAG, the run that was due last."""
+        """Gives the run of each DAG that was due last."""
 
     def tasks(self, runs: Collection[RunId]) -> dict[RunId, dict[str, TaskRow]]: ...
 

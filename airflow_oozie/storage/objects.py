@@ -19,7 +19,7 @@ _READ_BYTES = 8 << 20
 @dataclass(frozen=True)
 class Item:
     key: str
-    """Without a leading slash. A folder's may have a trailing one."""
+    """The object's key, without a leading slash. A folder's may have a trailing one."""
     size: int = 0
     is_folder: bool = False
     version: str | None = None

@@ -1,4 +1,4 @@
-"""What a test sees: the fixture, a job, and one run of it."""
+"""The objects that a test sees: the fixture, a job, and one run of it."""
 
 import argparse
 import dataclasses
@@ -33,7 +33,7 @@ class JobResult:
     actions: Mapping[str, Any] = field(default_factory=dict)
     """Each action that started, with its fields evaluated. They are its operator's arguments."""
     data: Mapping[str, Mapping[str, str]] = field(default_factory=dict)
-    """What each action captured."""
+    """The output that each action captured."""
     mail: list[EmailMessage] = field(default_factory=list)
     missing: list[str] = field(default_factory=list)
     """The done flags that a WAITING run lacks."""

@@ -82,7 +82,11 @@ class Trial:
         return self.backend.prepared(found, submission.workflow_id, f"{task_id}.")
 
     def could_be_action(self, task_id: str) -> bool:
-        """Nothing is known of the nodes of a sub-workflow that was not drawn, nor called."""
+        """Whether a task id could name one of the job's actions.
+
+        Any name could under a sub-workflow that was neither drawn nor called, as its nodes are
+        unknown.
+        """
         caller = max((c for c in self._steps if task_id.startswith(f"{c}.")), key=len, default="")
         is_call = bool(caller) and isinstance(self._steps[caller].action, SubWorkflow)
         is_loaded = any(name.startswith(f"{caller}.") for name in self._steps)

@@ -55,7 +55,7 @@ class StubbingSandbox(Sandbox):
         self._stubs_engines = stubs_engines
 
     def prepared(self, definition: Definition, workflow_id: str, prefix: str) -> Definition:
-        """With its stubs in place, and retries that do not wait."""
+        """Gives the definition with its stubs in place, and with retries that do not wait."""
         self.prefixes[workflow_id] = prefix
         nodes = {name: self._node(node, prefix + name) for name, node in definition.nodes.items()}
         return dataclasses.replace(definition, nodes=nodes)

@@ -1,1 +1,1 @@
-"""What a workflow is and how Oozie ran one, free of both XML and Airflow."""
+"""The model of a workflow and of how Oozie ran one, free of both XML and Airflow."""

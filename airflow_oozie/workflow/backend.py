@@ -20,7 +20,7 @@ class CannotWatch(SetupError):
 
 @dataclass(frozen=True, kw_only=True)
 class ExternalJob:
-    """All that a backend is told in order to find an action's work again, from any process."""
+    """The details from which a backend finds an action's work again, in any process."""
 
     tag: str
     """The same for every try of one action."""
@@ -29,7 +29,7 @@ class ExternalJob:
     ssh_host: str | None = None
     submits_to_yarn: bool = False
     id: str | None = None
-    """What `reserve` or `submit` returned, if that is known."""
+    """The id that `reserve` or `submit` returned, if that is known."""
     type: str = ""
     """The action's XML tag."""
     name_node: str | None = None
@@ -37,7 +37,7 @@ class ExternalJob:
     counters_are_read: bool = False
     """Whether a later node may read the counters, which are then worth waiting for."""
     target: WrittenTarget | None = None
-    """What runs the action, if the settings replace its type."""
+    """The target that runs the action, if the settings replace its type."""
 
 
 class JobControl(Protocol):
@@ -59,10 +59,11 @@ class JobControl(Protocol):
         return action.run(context)
 
     def poll(self, job: ExternalJob, *, log: Log) -> Result | None:
-        """None while the work goes on. Raises as `Action.run`, or `OSError` to be asked again.
+        """Gives the job's result, or None while the work goes on.
 
-        For a reserved id that was never submitted, it raises `NotStarted`. For a fault of the
-        process that asks, such as a refused login, it raises `CannotWatch`.
+        Raises the same errors as `Action.run`, or `OSError` to be asked again. For a reserved id
+        that was never submitted, it raises `NotStarted`. For a fault of the process that asks, such
+        as a refused login, it raises `CannotWatch`.
         """
         raise SetupError(f"Another backend submitted `{job.id}`, so its end is unknown.", LOST)
 
@@ -85,7 +86,7 @@ class Backend(BackendServices, JobControl, Protocol):
         return False
 
     def open_target(self, job: ExternalJob) -> JobControl:
-        """What runs a job whose type the settings replace. Raises `SetupError`."""
+        """Gives the target that runs a job whose type the settings replace. Raises `SetupError`."""
         raise SetupError(f"This backend cannot run the target that replaces <{job.type}>.")
 
 

@@ -41,7 +41,10 @@ def child_properties(
     configuration: Mapping[str, str],
     site_values: Mapping[str, str],
 ) -> dict[str, str]:
-    """Even without propagation, a child gets the user, the group and every `oozie.*` property."""
+    """Gives the properties that a sub-workflow starts with.
+
+    Even without propagation, a child gets the user, the group and every `oozie.*` property.
+    """
     inherited = {
         name: value
         for name, value in parent.items()
@@ -118,7 +121,7 @@ def refused_child(reason: object) -> ActionError:
 
 @contextmanager
 def refusals() -> Iterator[None]:
-    """Inside it, a child that Oozie would have refused takes the caller's error transition."""
+    """Makes a sub-workflow that Oozie would have refused take the caller's error transition."""
     try:
         yield
     except PropertyError as error:

@@ -68,7 +68,7 @@ def wf_group(call: Call) -> str | None:
 
 
 def wf_callback(call: Call, status: str) -> str:
-    """Nothing waits for callbacks here, so the address is the discard port on loopback."""
+    """Gives a URL on loopback's discard port, since nothing waits for callbacks here."""
     return "http://localhost:9/oozie/callback?" + urlencode({"id": call.scope.id, "status": status})
 
 

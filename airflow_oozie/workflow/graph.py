@@ -17,7 +17,7 @@ def reachable(start: str, targets: Callable[[str], Iterable[str]]) -> set[str]:
 
 
 class Graph:
-    """Only the nodes that can be reached from `start`: Oozie never looked at the others."""
+    """The graph of the nodes that can be reached from `start`. Oozie never looked at the others."""
 
     def __init__(self, start: str, nodes: Mapping[str, Node]) -> None:
         live = reachable(start, lambda name: nodes[name].targets)

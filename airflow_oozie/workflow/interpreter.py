@@ -68,7 +68,10 @@ def recorded_graph(journal: Journal) -> Graph | None:
 
 
 def attempt_that_counts(journal: Journal, node: Node) -> LastAttempt | None:
-    """As Oozie's rerun of failed nodes did, a resume keeps only the work that succeeded."""
+    """Gives a node's last attempt, or None if the node is to start afresh.
+
+    A resume keeps only the work that succeeded, as Oozie's rerun of failed nodes did.
+    """
     last = journal.last_attempt()
     if last is None or not last.is_from_earlier_run:
         return last
@@ -122,7 +125,10 @@ class InterpretedWorkflow:
             self._new_scope()
 
     def run(self) -> Progress | None:
-        """None if all that is left for now is to wait. Raises `Stopped` if work was cut off."""
+        """Runs the workflow and gives its progress, or None if all that is left for now is to wait.
+
+        Raises `Stopped` if work was cut off.
+        """
         active: dict[Future[Outcome | None], str] = {}
         waiting: set[str] = set()
         self._recall()

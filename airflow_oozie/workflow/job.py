@@ -89,7 +89,10 @@ class Submitted:
 
     actual: Mapping[str, str]
     deployed: Mapping[str, str] | None = None
-    """None if the run overrides nothing that the settings don't allow it to."""
+    """The properties as they would be without the run's overrides.
+
+    The value is None if the run overrides only what the settings allow it to.
+    """
 
     def map(self, change: Callable[[Mapping[str, str]], Mapping[str, str]]) -> "Submitted":
         return Submitted(

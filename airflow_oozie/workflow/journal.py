@@ -1,4 +1,4 @@
-"""What a task's nodes have started and done, kept so that a later process can go on with it."""
+"""The record of what a task's nodes have started and done, so that a later process can go on."""
 
 import uuid
 from collections.abc import Callable
@@ -87,7 +87,7 @@ class Journal:
         self.store.note(self.path, outcome, is_final=is_final)
 
     def remember(self, name: str, make: Callable[[], T]) -> T:
-        """What `make` gave the first time. That must be plain JSON, and not None."""
+        """Gives the value that `make` gave the first time. It must be plain JSON, and not None."""
         value: T | None = self.store.recall(self.path, name)
         if value is None:
             self.store.remember(self.path, name, value := make())

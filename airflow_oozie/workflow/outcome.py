@@ -28,7 +28,7 @@ class Outcome:
     counters: Mapping[str, Mapping[str, int]] | None = None
     retries: int = 0
     expressions: Mapping[str, str] | None = None
-    """What the node's expressions came to, for people to read."""
+    """The values that the node's expressions came to, for people to read."""
     ended: float = 0.0
     """Seconds since the epoch, which order the errors of parallel arms."""
     clear_number: int = 0

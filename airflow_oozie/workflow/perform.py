@@ -26,7 +26,7 @@ from airflow_oozie.workflow.retries import retry_rule
 from airflow_oozie.workflow.scope import Scope
 
 JOB_FAULTS = (el.ELError, SetupError, PropertyError, OSError)
-"""What fails the job. An `OSError` gets this far only from an `fs:` function."""
+"""The errors that fail the job. An `OSError` gets this far only from an `fs:` function."""
 
 _WORKER_FAULTS = {
     getattr(errno, name) for name in ("ENOSPC", "EDQUOT", "EIO", "ENOMEM", "EMFILE", "ENFILE")
@@ -70,7 +70,11 @@ def fault(error: Exception) -> Outcome:
 
 
 def failure(step: Step, error: ActionError) -> Outcome:
-    """Only an action's own failure takes its error transition, however deep the cause lies."""
+    """Gives the outcome of an action that raised an error.
+
+    Only an action's own failure takes its error transition. An outage or a fault of the worker does
+    not, however deep among the causes it lies.
+    """
     for cause in _causes(error):
         if isinstance(cause, Outage):
             return fault(cause)

@@ -33,7 +33,7 @@ _Environment = tuple[Mapping[str, object], Functions]
 
 @dataclass(frozen=True)
 class Submission:
-    """What a workflow is started with."""
+    """The id, properties and context that a workflow is started with."""
 
     workflow_id: str
     properties: Submitted
@@ -81,7 +81,7 @@ class Scope:
         return self._evaluate(text, variables, bind_to(Call(self, self.properties, in_xml=False)))
 
     def evaluate_deployed(self, text: str) -> str:
-        """What `evaluate` would give without the run's overrides, as far as that is known."""
+        """Evaluates text as if the run had no overrides, as far as that value is known."""
         return self.run.rewrite(evaluate_partly(text, *self._without_overrides))
 
     def with_defaults(self, action: Action) -> Action:
@@ -93,7 +93,7 @@ class Scope:
         return preparation.with_defaults(action, self.global_section, defaults, self.run.site)
 
     def expression_values(self) -> dict[str, str]:
-        """What each expression has come to so far, with no secret and nothing made from one."""
+        """Gives each expression's value so far, with no secret and nothing made from one."""
         vault = self.run.vault
         secret = {
             name for name, value in self.properties.items() if vault.holds_secret(value, name)
@@ -161,7 +161,7 @@ class Scope:
 
 @dataclass(frozen=True)
 class Call:
-    """What an EL function can see."""
+    """The scope and properties that an EL function can see."""
 
     scope: Scope
     properties: Mapping[str, str]

@@ -1,4 +1,4 @@
-"""What became of a value that Oozie put into an action's XML text and parsed again."""
+"""The changes to a value that Oozie put into an action's XML text and parsed again."""
 
 import re
 from collections.abc import Mapping

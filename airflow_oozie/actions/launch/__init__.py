@@ -1,1 +1,1 @@
-"""What the actions that Oozie ran in a launcher share: staging, libraries and the JVM."""
+"""Staging, libraries and the JVM, shared by the actions that Oozie ran in a launcher."""

@@ -1,4 +1,4 @@
-"""What the actions that Oozie ran in a launcher share: files, `<prepare>` and error codes."""
+"""The base of the actions that Oozie ran in a launcher: files, `<prepare>` and error codes."""
 
 import hashlib
 import shutil
@@ -99,7 +99,7 @@ def chooses_code_or_host(setting: str) -> bool:
 
 
 def read_properties(output: bytes, limit: int) -> dict[str, str]:
-    """What a program left for `<capture-output>`."""
+    """Parses the properties that a program left for `<capture-output>`."""
     if len(output) > limit:
         raise failure("JA018", f"Output data exceeds its limit [{limit}]")
     try:
@@ -123,7 +123,7 @@ class LaunchedAction(ClusterAction):
     """
 
     engine: ClassVar[Engine | None]
-    """None if it starts a program of the user's."""
+    """The engine that does the work, or None if the action starts a program of the user's."""
     main_class: ClassVar[str] = "LauncherMain"
     """The launcher class that Oozie's error messages name."""
     names_jobs: ClassVar[bool] = True
@@ -138,7 +138,10 @@ class LaunchedAction(ClusterAction):
     archives: Sequence[str] = field(default=(), metadata=parts.texts("archive"))
 
     def launcher_main(self, context: ActionContext) -> LauncherMain | None:
-        """What Oozie's own launcher is told to run, if it knows this type. Raises as `run`."""
+        """Gives the main class and settings with which Oozie's own launcher runs the action.
+
+        The result is None if the launcher does not know this type. Raises the same errors as `run`.
+        """
         return None
 
     def runs_without_cluster(self, context: ActionContext) -> bool:

@@ -12,7 +12,7 @@ from airflow_oozie.core.uri import Uri
 from airflow_oozie.errors import SetupError
 
 WITHHELD = b"#airflow-oozie: withheld. This file holds a secret, so it is read from storage.\n"
-"""What `convert` leaves in place of a file that it must not copy."""
+"""The text that `convert` leaves in place of a file that it must not copy."""
 # Git LFS, git-annex and git-fat leave these in place of a file that was not fetched.
 _POINTER = re.compile(
     rb"version https://(git-lfs|hawser)\.github\.com/spec/|/annex/objects/|#\$# git-fat "

@@ -1,4 +1,4 @@
-"""What java, map-reduce and distcp share: a class that `java/` calls on Hadoop's class path."""
+"""The base of java, map-reduce and distcp: a class that `java/` calls on Hadoop's class path."""
 
 import shutil
 from collections.abc import Iterable, Iterator, Mapping, Sequence

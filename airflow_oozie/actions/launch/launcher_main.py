@@ -12,9 +12,9 @@ class LauncherMain:
     stand_in: str | None = None
     """Apache's class that can do the work, if `name` is a vendor's and the sharelib lacks it."""
     settings: Mapping[str, str | None] = field(default_factory=dict)
-    """For `action.xml`, over the action's configuration. None is left out."""
+    """Settings for `action.xml` that override the action's configuration. A None is left out."""
     defaults: Mapping[str, str | None] = field(default_factory=dict)
-    """For `action.xml`, under the action's configuration."""
+    """Settings for `action.xml` that the action's configuration overrides."""
     spark_defaults: Mapping[str, str] = field(default_factory=dict)
     """The settings that hold a `spark-defaults.conf`, with the extra that names its folder."""
     arguments: Sequence[str] = ()
@@ -26,7 +26,7 @@ class LauncherMain:
     """The paths in each of these settings that must become URIs in storage."""
     java_options: Sequence[str] = ()
     mend: Callable[[str], Callable[[Path], object] | None] = lambda name: None
-    """What repairs the file of this name, if it is a script that was saved with a BOM or CRLF."""
+    """Takes a file's name and gives its repair, if it is a script saved with a BOM or CRLF."""
 
 
 def numbered(name: str, values: Sequence[str]) -> dict[str, str]:

@@ -1,4 +1,4 @@
-"""What an action's configuration says of its launcher, in Oozie 5's spelling and in Oozie 4's.
+"""The launcher's settings in an action's configuration, as Oozie 5 and Oozie 4 spell them.
 
 Oozie 4's launcher was a MapReduce job, set up by `oozie.launcher.` and a Hadoop name. Oozie 5 has
 names of its own, and falls back on Hadoop's plain ones (`LauncherConfigurationInjector`).
@@ -28,7 +28,7 @@ OVERRIDES = {
     "view.acl": ("mapreduce.job.acl-view-job",),
     "modify.acl": ("mapreduce.job.acl-modify-job",),
 }
-"""For each of Oozie 5's names, the Hadoop names that stand for it, strongest first."""
+"""The Hadoop names that stand for each of Oozie 5's launcher settings, strongest first."""
 PREPENDS = {
     "env": ("yarn.app.mapreduce.am.admin.user.env",),
     "javaopts": ("yarn.app.mapreduce.am.admin-command-opts",),
@@ -80,7 +80,7 @@ class LauncherSettings:
 
     @property
     def job_queue(self) -> str:
-        """For a job that is submitted with no launcher: its own queue, else the launcher's."""
+        """Gives the queue of a job submitted with no launcher: its own, else the launcher's."""
         own = _first(self.configuration.get(name) for name in OVERRIDES["queue"])
         launchers = [self.configuration.get(f"{PREFIX}queue"), *self._in_oozie_4("queue")]
         return own or _first(launchers)
@@ -103,7 +103,7 @@ class LauncherSettings:
         )
 
     def chosen(self, name: str) -> str:
-        """For one of the `OVERRIDES` that is a single value. Empty if nothing sets it."""
+        """Gives the value of a single-valued setting in `OVERRIDES`, or "" if nothing sets it."""
         return _first(
             [
                 self.configuration.get(PREFIX + name),

@@ -8,7 +8,10 @@ from airflow_oozie.actions.launch.files import library_files
 
 _LIBPATH = "oozie.libpath"
 PARENTS_LIBRARIES = "oozie.wf.application.lib"
-"""What a workflow tells its children of its libraries. Oozie listed files, and we list folders."""
+"""The property in which a workflow passes its libraries on to its sub-workflows.
+
+Oozie listed files there, and this plugin lists folders.
+"""
 SPARK_COMPATIBILITY = "oozie.action.spark.compatibility"
 """Cloudera's switch that runs a `<spark>` action as a `<spark3>` one."""
 _INHERIT = "oozie.wf.subworkflow.classpath.inheritance"
@@ -40,7 +43,10 @@ def actions_folders(configuration: Mapping[str, str], properties: Mapping[str, s
 
 
 def named_folders(text: str, properties: Mapping[str, str]) -> list[str]:
-    """Unlike a `<file>`, a relative library folder is in the user's home."""
+    """Lists the library folders that a property names.
+
+    A relative one is in the user's home, unlike a relative `<file>`.
+    """
     home = f"/user/{properties.get('user.name', '')}"
     is_whole = re.compile(r"/|\$\{|[\w+.-]+:/").match
     return [entry if is_whole(entry) else f"{home}/{entry}" for entry in split_lists([text])]

@@ -23,7 +23,10 @@ _SWITCHES = ("--verbose", "-v", "--supervise", "--help", "-h", "--version", "--l
 
 
 def split_options(text: str) -> list[str]:
-    """As `SparkOptionsSplitter`: each `--name` starts an option, even inside a value."""
+    """Splits `<spark-opts>` into words, as Oozie's `SparkOptionsSplitter` does.
+
+    Each `--name` starts an option, even inside a value.
+    """
     pieces = _NAME.split(text)
     # What stands before the first option is lost, unless there is no option at all.
     words = [word.strip() for word in (pieces[1:] or pieces) if word.strip()]

@@ -1,4 +1,4 @@
-"""What the runners of a cluster's programs and clients share."""
+"""Code shared by the runners of a cluster's programs and clients."""
 
 from collections.abc import Collection, Mapping, Sequence
 from contextlib import AbstractContextManager
@@ -15,7 +15,7 @@ from airflow_oozie.core.backend import Target
 class ClientCall:
     arguments: Sequence[str]
     java_options: Sequence[str] = field(default=(), repr=False)
-    """For the client's JVM. They stay off its command line."""
+    """Options for the client's JVM, which stay off its command line."""
     environment: Mapping[str, str] = field(default_factory=dict, repr=False)
     prelude: str = ""
     """Bash that runs first. It sees the client and its arguments as its own."""

@@ -61,7 +61,10 @@ class Gateway:
         return cls(address, name, machine, extras)
 
     def for_job(self, target: Target) -> "Gateway":
-        """With the job's sharelibs in force. Raises `SetupError` if the job could not log in."""
+        """Gives this gateway with the job's sharelibs in force.
+
+        Raises `SetupError` if the job could not log in.
+        """
         self._check_credentials(target)
         extras, class_path = dict(self.extras), []
         built_in = [*_HADOOP_SHARELIBS]

@@ -19,7 +19,10 @@ class HiveServer:
 
     @classmethod
     def serving(cls, target: Target, lookup: Lookup) -> "HiveServer | None":
-        """None if a hive action is to use the worker's own `hive` command."""
+        """Finds the HiveServer2 that runs a hive or hive2 action.
+
+        The result is None if a hive action is to use the worker's own `hive` command.
+        """
         if target.hive_url is None:
             connection = Address.of_host("hive", target.resource_manager or "").find(lookup)
             if connection is None or connection.extra_dejson.get("use_beeline") is False:

@@ -41,7 +41,7 @@ BEELINE_MAIN = "org.apache.hive.beeline.BeeLine"
 
 
 class LocalJvm:
-    """What every embedded engine shares."""
+    """The local JVM setup that every embedded engine shares."""
 
     def __init__(self, files: EngineStorage, target: Target) -> None:
         files.check(target.name_node or "")
@@ -181,7 +181,7 @@ class EmbeddedRunner(LocalJvm):
 
 
 def embedded_hive_url(url: str | None, database: str | None) -> str:
-    """Of a hive2 URL only the database, settings and variables apply."""
+    """Gives the embedded Hive's URL, with only a hive2 URL's database, settings and variables."""
     found = re.match(r"[^/]*//[^/;?#]*/?(\w*)[^?#]*(.*)", url or "//")
     named, lists = found.groups() if found else ("", "")
     # With no database named, Beeline would drop every --hivevar.

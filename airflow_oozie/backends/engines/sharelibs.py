@@ -1,4 +1,4 @@
-"""What a sharelib's name stands for in the sandbox."""
+"""The meaning of each sharelib's name in the sandbox."""
 
 from pathlib import Path
 

@@ -33,7 +33,7 @@ class Edge:
     """Replaces the connection's login."""
     parent: str = "/tmp"
     patience: int = 60
-    """After this many seconds of silence, each side takes the other for gone."""
+    """The seconds of silence after which each side takes the other for gone."""
 
     @classmethod
     def of(cls, connection: Connection, user: str | None = None) -> "Edge":

@@ -1,4 +1,4 @@
-"""What the issuers of tokens share."""
+"""Code shared by the issuers of delegation tokens."""
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
@@ -14,7 +14,7 @@ class Grant:
 
     token: Token
     services: Mapping[str, str]
-    """For each alias that a container gets the token under, the service that it then names."""
+    """The service that the token names under each alias by which a container gets it."""
     cancel: Callable[[], object]
 
     @classmethod

@@ -28,7 +28,10 @@ _running: defaultdict[str | None, Running] = defaultdict(Running)
 
 
 class YarnLauncher:
-    """For one action. `site` is called only if its cluster must be asked about this action."""
+    """Runs one action in a launcher on YARN.
+
+    `site` is called only if the action's cluster must be asked about this action.
+    """
 
     def __init__(self, job: ExternalJob, site: Callable[[], YarnSite], storage: Storage) -> None:
         self._job, self._site = job, site

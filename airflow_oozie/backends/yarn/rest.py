@@ -22,7 +22,7 @@ class YarnApplication:
     tags: frozenset[str]
     user: str
     started: float
-    """In seconds since the epoch, on the resource manager's clock."""
+    """The start time in seconds since the epoch, on the resource manager's clock."""
 
     @classmethod
     def of(cls, entry: Mapping[str, Any]) -> "YarnApplication":

@@ -40,7 +40,7 @@ _LISTINGS = re.compile(
 
 
 class Ending:
-    """Of a launch that is no longer running. Reading it changes nothing."""
+    """The outcome of a launch that is no longer running. Reading it changes nothing."""
 
     def __init__(
         self, job: ExternalJob, family: Family, site: YarnSite, storage: Storage, folder: str

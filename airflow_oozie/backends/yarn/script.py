@@ -11,7 +11,7 @@ from airflow_oozie.actions.launch.launcher_settings import REFERENCE
 from airflow_oozie.actions.launch.libraries import split_lists
 
 FOLDER = ".airflow-oozie"
-"""In the container: the files that are made for this launch."""
+"""The folder in the container that holds the files made for this launch."""
 COMMAND = f"/bin/bash {FOLDER}/launch.sh <LOG_DIR> 1><LOG_DIR>/stdout 2><LOG_DIR>/stderr"
 _OURS = (f"$PWD/{FOLDER}/conf", f"$PWD/{FOLDER}/container.jar")
 _USUAL_CLASS_PATHS = {

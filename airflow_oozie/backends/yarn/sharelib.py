@@ -33,7 +33,7 @@ _QUIET_SECONDS = 300
 @dataclass
 class Library:
     files: dict[str, FileStatus] = field(default_factory=dict)
-    """By the names that the container knows them by."""
+    """The library's files, keyed by their names in the container."""
     on_nodes: list[str] = field(default_factory=list)
     """Class path entries for what a mapping file names on each node's own disk."""
 
@@ -96,7 +96,7 @@ class Sharelib:
         return library
 
     def relative_path(self, file: FileStatus) -> str:
-        """What `oozie.action.sharelib.for.*.exclude` is matched against."""
+        """Gives the path that `oozie.action.sharelib.for.*.exclude` is matched against."""
         inside = file.uri.removeprefix(f"{self.newest}/")
         return Uri.parse(inside).path
 

@@ -37,7 +37,7 @@ class YarnSite:
         self.resource_managers = ResourceManagers(connection, user)
 
     def name_nodes(self, uri: str) -> NameNodes | None:
-        """None for any storage but HDFS."""
+        """Gives the name nodes that serve a URI, or None for any storage but HDFS."""
         root = Uri.parse(uri).at("/")
         if STORAGE_KINDS.get(root.scheme) != "hdfs":
             return None
@@ -51,7 +51,7 @@ class YarnSite:
 
     @cached_property
     def settings(self) -> Mapping[str, str]:
-        """All that a client of this cluster would know."""
+        """Gives all the Hadoop settings that a client of this cluster would know."""
         defaults = {name: value for name, (value, is_sites) in self._pages.items() if not is_sites}
         known = defaults | self.own_settings
         return ClientSettings(known, withheld=self._pages.keys() - known.keys())
@@ -116,7 +116,10 @@ class YarnSite:
         return HistoryServer(self.connection, self.user, url)
 
     def action_defaults(self, action_type: str) -> dict[str, str]:
-        """From a copy of Oozie's `action-conf`, in the order of `HadoopAccessorService`."""
+        """Reads an action type's default configuration from a copy of Oozie's `action-conf`.
+
+        The files are read in the order of `HadoopAccessorService`.
+        """
         folder = self._folder("action_conf_dir")
         return _read(
             file

@@ -9,27 +9,33 @@ from airflow_oozie.backends.yarn.rest import ResourceManagers, YarnApplication, 
 from airflow_oozie.workflow.backend import ExternalJob
 
 WATCHED = "airflow-oozie"
-"""On every application whose end an action waits for."""
+"""The YARN tag of every application whose end an action waits for."""
 _FRESH_SECONDS = 2
 _UNLISTED_SECONDS = 30
 
 
 def launcher_tag(job: ExternalJob) -> str:
-    """Not the action's own, by which the launcher kills an earlier attempt's jobs."""
+    """Gives the YARN tag of an action's launcher.
+
+    The tag differs from the action's own, by which the launcher kills an earlier attempt's jobs.
+    """
     return f"{job.tag}-launcher"
 
 
 @dataclass(frozen=True)
 class Family:
     launcher: YarnApplication | None
-    """None if YARN has forgotten it, or never knew it."""
+    """The launcher's application, or None if YARN has forgotten it or never knew it."""
     children: list[YarnApplication]
     earlier_launchers: Sequence[YarnApplication] = ()
     """The launchers of the action's earlier tries, oldest first."""
 
     @classmethod
     def of(cls, job: ExternalJob, yarn: ResourceManagers) -> "Family":
-        """With no id, all that has the action's tags counts as children."""
+        """Asks YARN for an action's launcher, its child jobs and its earlier launchers.
+
+        If the job has no id, every application with the action's tags counts as a child.
+        """
         found = yarn.applications(launcher_tag(job), job.tag)
         launcher, children, earlier = None, [], []
         for application in found:
@@ -54,7 +60,10 @@ class Family:
 
 @dataclass
 class Running:
-    """What runs on one cluster. One request serves all the actions that this process polls."""
+    """The applications that are running on one cluster.
+
+    One request serves all the actions that this process polls.
+    """
 
     _asking: threading.Lock = field(default_factory=threading.Lock)
     _expires: float = 0

@@ -1,4 +1,4 @@
-"""What stays on the old address or path when the settings move a job to another."""
+"""Finds what stays on the old address or path when the settings move a job to another."""
 
 import re
 from collections.abc import Iterator, Mapping

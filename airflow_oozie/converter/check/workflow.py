@@ -32,7 +32,7 @@ from airflow_oozie.workflow.retries import retry_rule
 
 @dataclass(frozen=True, kw_only=True)
 class SubmittedWith:
-    """What a workflow is submitted with, by a user, a coordinator or another workflow."""
+    """The properties and context with which a user, coordinator or parent submits a workflow."""
 
     properties: Mapping[str, str]
     """Substituted. A value known only at run time holds `static_scope.UNKNOWN`."""

@@ -20,7 +20,7 @@ USUAL_TEXTS = {
     **dict.fromkeys(("text", "body", "message"), _TEXT),
     "html_content": '<pre>{{ cause | e }}</pre><a href="{{ run_url | e }}">Open the run</a>',
 }
-"""For a notifier that takes such an argument, and is not given it."""
+"""Default texts for a notifier that takes one of these arguments and is not given it."""
 
 
 def _duration(value: object) -> timedelta:
@@ -71,7 +71,7 @@ Notifiers = Annotated[list[Annotated[Any, AfterValidator(_notifier)]], BeforeVal
 
 
 class TaskControls(BaseModel):
-    """Each is the operator's argument of that name."""
+    """Airflow settings for a task. Each field is the operator's argument of that name."""
 
     model_config = ConfigDict(extra="forbid", coerce_numbers_to_str=True)
 

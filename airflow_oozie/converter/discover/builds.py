@@ -1,4 +1,4 @@
-"""What build files say about where an application's parts lie before it is assembled."""
+"""Reads from build files where an application's parts lie before it is assembled."""
 
 import os
 from collections.abc import Iterator

@@ -25,7 +25,7 @@ class JobSource:
     options: Options
     properties_file: Path | None = None
     definition: Path | None = None
-    """None if the properties are to say which it is."""
+    """The job's XML definition, or None if the properties are to say which file it is."""
     near: Path | None = None
     """Where to look for the definition, if not around the properties file."""
 

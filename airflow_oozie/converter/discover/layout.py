@@ -1,4 +1,4 @@
-"""What an estate's files say about the local place of a definition on the cluster."""
+"""Infers from an estate's files the local place of a definition on the cluster."""
 
 import contextlib
 import itertools

@@ -68,7 +68,7 @@ def read_settings(folder: Path, report: Report, environment: str | None = None) 
 def options_for_dag_file(
     dag_file: Path, dag_id: str, environment: str, own: Options | None = None
 ) -> Options:
-    """For a job that is written in Python. Raises `Refusal`."""
+    """Gives the settings of a job that is written in Python. Raises `Refusal`."""
     folder = settings_folder(dag_file.parent, dag_file.parent)
     file = folder / FILE_NAME
     content = file.read_bytes() if file.is_file() else None

@@ -81,7 +81,7 @@ def candidate_files(
 
 
 def definition_kind(file: Path) -> Kind | None:
-    """What a file defines or evidently tries to, judged by its beginning."""
+    """Gives the kind of job that a file defines or evidently tries to, judged by its beginning."""
     if file.suffix.lower() != ".xml":
         return None
     try:

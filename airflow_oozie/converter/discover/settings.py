@@ -24,7 +24,10 @@ class Replacement:
 
 @dataclass(frozen=True)
 class ChosenTarget:
-    """What runs every action of one type. None is `keep`, which undoes a wider choice."""
+    """The target that runs every action of one type.
+
+    `written` is None for `keep`, which undoes a wider choice.
+    """
 
     written: WrittenTarget | None
     where: Located
@@ -38,7 +41,7 @@ def chosen_at(
 
 @dataclass(frozen=True)
 class Options:
-    """What can be said of the whole dags folder, of one folder, or of one job."""
+    """The settings that can be given for the whole dags folder, for one folder, or for one job."""
 
     properties: Mapping[str, Entry] = field(default_factory=dict)
     defaults: Mapping[str, Entry] = field(default_factory=dict)
@@ -53,11 +56,11 @@ class Options:
     """The Variable to hold a secret, by the secret's property or its text."""
     allow_overrides: frozenset[str] = frozenset()
     replace: Mapping[str, Replacement] = field(default_factory=dict)
-    """By task id."""
+    """The operators that run in place of actions, by task id."""
     targets: Mapping[str, ChosenTarget] = field(default_factory=dict)
     """The `replace` that stands outside a job, by type of action."""
     airflow: Mapping[str, Any] = field(default_factory=dict)
-    """What an `AirflowBlock` is made from."""
+    """The values from which an `AirflowBlock` is made."""
     airflow_nodes: tuple[Entry, ...] = ()
     """The nodes that the job's own block names."""
     resume: Entry | None = None
@@ -70,9 +73,9 @@ class Options:
     silence: frozenset[str] = frozenset()
     """The codes of warnings that are not to be shown."""
     coordinators: Mapping[str, "Options"] = field(default_factory=dict)
-    """For a bundle, by the name of its entry."""
+    """The settings of a bundle's coordinators, by the name of each one's entry in the bundle."""
     faults: tuple[Diagnostic, ...] = ()
-    """What is wrong with these settings. A job must not run with half of them."""
+    """The errors in these settings. A job must not run with half of its settings."""
 
     @property
     def timing(self) -> dict[str, Any]:

@@ -70,7 +70,10 @@ class Notes:
 
 
 def comments_in(file: Path, finders: Sequence[SecretFinder], within: str = "") -> list[Comment]:
-    """In a definition or a file of properties, with every secret masked that a finder knows."""
+    """Lists the comments in a definition or a file of properties.
+
+    Every secret that one of `finders` knows is masked.
+    """
     text = read_text(file)
     is_xml = file.suffix.lower() == ".xml" or text.lstrip().startswith("<")
     found = _in_xml(text, finders[0].is_secret) if is_xml else _in_properties(text)

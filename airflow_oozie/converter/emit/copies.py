@@ -43,7 +43,10 @@ class Places:
     def local_copies(
         self, job: JobInput, copies: Mapping[str, Path], files: Sequence[Path]
     ) -> dict[str, Path]:
-        """For the converted job. An earlier conversion may have put an inner folder elsewhere."""
+        """Gives the converted job's mappings from cluster paths to local folders.
+
+        An earlier conversion may have put an inner folder elsewhere.
+        """
         inner = {
             f"{remote.rstrip('/')}/{folder.relative_to(local).as_posix()}": folder
             for folder in self._names
@@ -72,7 +75,7 @@ class Places:
 
 
 def needed_copies(job: JobInput, copies: Mapping[str, Path]) -> dict[str, Path]:
-    """Less those that no run looks in, and those that a wider one implies."""
+    """Gives the path mappings that the job's runs use, except those that a wider one implies."""
     used = {
         max((prefix for prefix in copies if Path(path).is_relative_to(prefix)), key=len, default="")
         for path in job.needs.outside_own_folder

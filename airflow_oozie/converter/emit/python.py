@@ -152,7 +152,7 @@ class Draft:
 
 
 def formatted(drafts: Mapping[K, str]) -> dict[K, str]:
-    """With ruff's defaults, so that the same input gives the same bytes anywhere."""
+    """Formats drafts with ruff's defaults, so that the same input gives the same bytes anywhere."""
     with tempfile.TemporaryDirectory() as folder:
         files = {key: Path(folder, f"{number}.py") for number, key in enumerate(drafts)}
         for key, file in files.items():
@@ -163,7 +163,7 @@ def formatted(drafts: Mapping[K, str]) -> dict[K, str]:
 
 
 def formatted_as_project(text: str, file: Path) -> str:
-    """With the ruff settings that apply to `file`, if its owners have any."""
+    """Formats Python with the ruff settings that apply to `file`, if its owners have any."""
     return _ruff("--no-force-exclude", "--stdin-filename", str(file), text=text)
 
 

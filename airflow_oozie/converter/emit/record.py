@@ -15,7 +15,7 @@ _VERSION = 2
 
 @dataclass
 class Record:
-    """All paths are relative to the output folder."""
+    """The record of what `convert` wrote. All paths are relative to the output folder."""
 
     files: dict[str, str] = field(default_factory=dict)
     """The digest of each file, as it was written."""
@@ -24,7 +24,7 @@ class Record:
     code: dict[str, str] = field(default_factory=dict)
     """The digest of each shared module's code, without its comments and layout."""
     open_calls: dict[str, list[str]] = field(default_factory=dict)
-    """For a shared source, the nodes that call another workflow in each job."""
+    """The nodes of each shared source that call a different workflow in each job."""
     jobs: dict[str, list[str]] = field(default_factory=dict)
     """The copied folders and shared modules that each DAG uses."""
     inline: dict[str, str] = field(default_factory=dict)

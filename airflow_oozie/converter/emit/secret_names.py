@@ -21,7 +21,10 @@ class SecretNames:
         self._chosen = {entry.value for entry in job.options.variables.values()}
 
     def translator(self, source: str | None) -> Callable[[object], object]:
-        """Without a source, the text is the DAG file's own, and its names stay."""
+        """Gives a function that names a value's secrets after `source`, the file that has them.
+
+        If `source` is None, the text is the DAG file's own, and its names stay.
+        """
         labels: dict[str | None, str] = {}
         stem = re.sub(r"\W+", "_", re.sub(r"(/workflow)?\.\w+$", "", source or ""), flags=re.ASCII)
 

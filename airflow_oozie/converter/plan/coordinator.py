@@ -34,7 +34,10 @@ T = TypeVar("T")
 
 
 def plan_coordinator(job: JobInput) -> DagPlan | None:
-    """None if the job's report has errors. Raises `Refusal` if the file is no coordinator."""
+    """Plans a coordinator's DAG, or gives None if the job's report has errors.
+
+    Raises `Refusal` if the file is no coordinator.
+    """
     require_root(job.root, "coordinator", _VERSIONS)
     add_defaults(job, "coord-config-default.xml")
     # A secret that only Airflow holds has a value when a run needs it.
@@ -121,7 +124,7 @@ def _workflow_root(job: JobInput, source: CoordinatorSource) -> Element | None:
 
 
 def workflow_properties(job: JobInput, resolved: ResolvedCoordinator) -> dict[str, str]:
-    """What every run passes to the workflow, with `UNKNOWN` for what varies."""
+    """Gives the properties that every run passes to the workflow, with `UNKNOWN` if they vary."""
     overridable = dict.fromkeys(job.options.allow_overrides & job.entries.keys(), UNKNOWN)
     own = {**resolved.scope.properties, **job.properties(overriding=overridable)}
     fixed = dataclasses.replace(resolved.scope, properties=own, more_functions={})

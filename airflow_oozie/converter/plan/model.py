@@ -25,7 +25,7 @@ class Construct:
     """The class's public import path."""
     arguments: Mapping[str, object] = field(default_factory=dict)
     step: Mapping[str, Any] | None = None
-    """For an operator that replaces an action, the arguments of `Workflow.step`."""
+    """The arguments of `Workflow.step`, if this is an operator that replaces an action."""
 
 
 @dataclass(frozen=True)
@@ -41,7 +41,7 @@ class WorkflowPlan:
     source: Path
     definition: Definition
     body: Sequence[Construct | ChildCall] = ()
-    """What makes the definition's tasks, in the order written."""
+    """The operators and sub-workflow calls that make the definition's tasks, in written order."""
 
     @property
     def arguments(self) -> dict[str, Any]:
@@ -62,7 +62,7 @@ class CoordinatorPlan:
     included: Mapping[Path, Sequence[Dataset]] = field(default_factory=dict)
     """The first of its datasets, by the file that they were included from."""
     timing: Mapping[str, Any] = field(default_factory=dict)
-    """What the job adds: `resume`, `also_run`, `pause` and `kick_off`."""
+    """The timing that the job adds to the XML's: `resume`, `also_run`, `pause` and `kick_off`."""
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -26,7 +26,10 @@ class Replacements:
         return frozenset(name.removeprefix(prefix) for name in task_ids if name.startswith(prefix))
 
     def construct(self, prefix: str, name: str, node: Step, element: Element) -> Construct:
-        """Without a replacement the action could not be read, and the job is refused."""
+        """Plans the operator that the settings put in an action's place.
+
+        If they name none, the action could not be read, and the job is refused.
+        """
         replacement = self._unused.pop(prefix + name, None)
         if replacement is None:
             return Construct("")

@@ -88,7 +88,10 @@ class WorkflowPlanner:
         self._replacements = Replacements(job)
 
     def plan(self, root: Element, properties: Mapping[str, str]) -> WorkflowPlan | None:
-        """None if the report has errors. Raises `Refusal` if the file is no workflow."""
+        """Plans a workflow's tasks, or gives None if the report has errors.
+
+        Raises `Refusal` if the file is no workflow.
+        """
         job = self._job
         given = job_submission(job, job.finder.masked(properties))
         checked = self._check(root, given, job.report, "")

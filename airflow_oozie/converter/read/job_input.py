@@ -1,4 +1,4 @@
-"""Everything that is known of one job while it is being compiled."""
+"""The inputs and findings of one job, gathered while it is being compiled."""
 
 import dataclasses
 import getpass
@@ -28,7 +28,7 @@ from airflow_oozie.workflow.model import Definition, Global
 
 @dataclass(frozen=True, kw_only=True)
 class CheckedWorkflow:
-    """What checking found out about one of the job's workflows."""
+    """The result of checking one of the job's workflows."""
 
     source: WorkflowSource
     definition: Definition
@@ -86,7 +86,7 @@ class JobInput:
     """A definition that no properties file names."""
     bundle: Bundle | None = None
     kick_off: str | None = None
-    """For a bundle's coordinator, the time before which it starts no run."""
+    """The time before which a bundle's coordinator starts no run."""
     sources: dict[Path, str] = field(default_factory=dict)
     """The text of each definition read, for the DAG's page."""
     needs: Needs = field(default_factory=Needs)
@@ -99,7 +99,7 @@ class JobInput:
     missing: dict[str, None] = field(default_factory=dict)
     """Properties that the trigger form asks for, or that Airflow holds if they are secret."""
     defaults: dict[str, str] = field(default_factory=dict)
-    """What `config-default.xml` and its like gave, which a diagnostic may quote."""
+    """The values that `config-default.xml` and its like gave, which a diagnostic may quote."""
     finder: SecretFinder = field(init=False)
 
     def __post_init__(self) -> None:

@@ -26,7 +26,7 @@ class Known:
     """Separated by spaces, each without `oozie.`. A `*` stands for anything."""
     note: str
     code: Code | None = None
-    """None if it is honoured."""
+    """The diagnostic code for these properties, or None if they are honoured."""
 
     @property
     def patterns(self) -> list[str]:

@@ -53,7 +53,7 @@ def secrets_in(text: str, finder: SecretFinder) -> list[spotting.Span]:
 def kind_of_secret(
     name: str, data: bytes, finder: SecretFinder, naming_texts: Iterable[str] = ()
 ) -> str | None:
-    """What makes a file unfit to copy, such as `a key`. None if nothing does.
+    """Names the secret that makes a file unfit to copy, such as `a key`, or gives None.
 
     `naming_texts` are the job's definitions and properties, which may call it a password file.
     A script is searched only for keys and for the job's own secrets, since code such as

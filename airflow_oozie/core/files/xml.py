@@ -75,7 +75,7 @@ def parse_xml(text: str, file: Path) -> Element:
 
 
 def parse_with_comments(text: str) -> etree._Element:
-    """For text that `parse_xml` has accepted."""
+    """Parses XML that `parse_xml` has accepted, and keeps its comments."""
     parser = etree.XMLParser(resolve_entities=False, no_network=True, remove_pis=True)
     return etree.fromstring(_DECLARATION.sub("", text).encode(errors="replace"), parser)
 

@@ -27,10 +27,10 @@ class CoordinatorMove:
     plan: list[str] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
     steps: Iterator[str] | None = None
-    """None if there is nothing to do."""
+    """The steps that make the move, or None if there is nothing to do."""
     error: str | None = None
     problems: list[str] = field(default_factory=list)
-    """What Airflow lacks, if that is the error."""
+    """The things that Airflow lacks, if that is the error."""
 
     def fail(self, error: Exception) -> None:
         if isinstance(error, Unreachable):
@@ -39,7 +39,7 @@ class CoordinatorMove:
 
 
 def listed(times: Sequence[str]) -> str:
-    """All of a few nominal times, and the ends of many."""
+    """Writes out a few nominal times in full, and many as their count, first and last."""
     if len(times) <= _MOST_LISTED:
         return ", ".join(times)
     return f"{len(times)} periods, from {times[0]} to {times[-1]}"

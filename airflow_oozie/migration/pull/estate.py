@@ -64,7 +64,7 @@ class EstatePull:
         return change
 
     def pull(self, listed: JobSummary) -> PullOutcome | None:
-        """None if it is part of another job, or the same as one."""
+        """Pulls one listed job, or gives None if it is part of another job or the same as one."""
         earlier = self.output.pulled(listed.id)
         name = Vault().redact(listed.name)
         if listed.id in self._done:
@@ -82,7 +82,7 @@ class EstatePull:
             return PullOutcome(id=listed.id, name=name, error=Vault().redact(str(error)))
 
     def finish(self) -> None:
-        """Until this, the jobs that were pulled have no entries in the settings."""
+        """Writes the pulled jobs' entries into the settings, which lack them until then."""
         record, editor = self.output.record, SettingsEditor(self._root / FILE_NAME)
         waiting = [job for job in record.jobs.values() if job.new_settings is not None]
         for job in waiting:

@@ -35,7 +35,7 @@ class Fetched:
 
 @dataclass
 class FetchedFiles:
-    """Everything is by its path on the cluster."""
+    """The files and folders fetched for a job, each keyed by its path on the cluster."""
 
     files: dict[str, Fetched] = field(default_factory=dict)
     folders: dict[str, FileStatus] = field(default_factory=dict)

@@ -1,1 +1,1 @@
-"""What `check` writes for others to read: the assessment page, and SARIF."""
+"""The reports that `check` writes for others to read: the assessment page, and SARIF."""

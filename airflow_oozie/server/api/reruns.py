@@ -29,7 +29,10 @@ def rerun_workflow(job: WorkflowJob, submitted: Mapping[str, str]) -> None:
 def rerun_actions(
     actions: Iterable[CoordinatorAction], submitted: Mapping[str, str], options: Mapping[str, str]
 ) -> list[CoordinatorAction]:
-    """Unless told `nocleanup`, each run first deletes its data-outs, as Oozie did."""
+    """Reruns coordinator actions.
+
+    Each run first deletes its data-outs, as Oozie did, unless `nocleanup` is given.
+    """
     chosen = list(actions)
     refresh, keep, failed = (
         options.get(name) == "true" for name in ("refresh", "nocleanup", "failed")

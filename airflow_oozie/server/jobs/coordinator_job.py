@@ -95,7 +95,10 @@ class CoordinatorJob:
     def page(
         self, offset: int, length: int, wanted: Mapping[str, list[str]], *, newest_first: bool
     ) -> tuple[list[CoordinatorAction], int]:
-        """With the total. `wanted` has the statuses to keep, and under `status!` those to drop."""
+        """Gives one page of the coordinator's actions, and their total.
+
+        `wanted` has the statuses to keep, and under `status!` those to drop.
+        """
         query, end_ids = self.query, [self.deployment.layout.end_id]
         if not wanted:
             actions = self._actions(query, newest_first, offset=offset, limit=length)

@@ -10,7 +10,10 @@ _LOOK_AHEAD = 10
 def page_of(
     candidates: Iterable[T], count: int, passes: Callable[[T], bool], offset: int, length: int
 ) -> tuple[list[T], int]:
-    """Also gives the total, which counts every candidate that lies well beyond the page."""
+    """Gives one page of the candidates that pass, and their total.
+
+    The total counts every candidate that lies well beyond the page, whether or not it passes.
+    """
     found: list[T] = []
     for tested, candidate in enumerate(candidates, 1):
         found += [candidate] if passes(candidate) else []

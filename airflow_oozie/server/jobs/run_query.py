@@ -101,7 +101,7 @@ class RunQuery:
 
 
 class RunChunk:
-    """Some runs. When one is asked for its tasks or its entries, those of all are read."""
+    """A batch of runs. When one is asked for its tasks or its entries, those of all are read."""
 
     def __init__(self, rows: list[RunRow]) -> None:
         self.rows = rows

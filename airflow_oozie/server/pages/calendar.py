@@ -31,7 +31,7 @@ class Day:
 
     @property
     def counts(self) -> list[tuple[str, int]]:
-        """In place of the periods, where they are too many to draw."""
+        """The number of periods in each state, shown where the periods are too many to draw."""
         counts = Counter(period.state for period in self.periods)
         return [(s, counts[s]) for s in STATES if counts[s] and len(self.periods) > _MOST_MARKS]
 

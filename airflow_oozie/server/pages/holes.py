@@ -19,7 +19,10 @@ class Hole:
     """The id is None if the period's failed run is gone, as after `airflow db clean`."""
     run: Run | None = None
     why: Reason | None = None
-    """Only the newest holes have `run` and `why`, which take a read of the ledger."""
+    """The reason for the hole.
+
+    Only the newest holes have `run` and `why`, which take a read of the ledger.
+    """
 
 
 def holes_shown(standing: Standing) -> list[Hole]:

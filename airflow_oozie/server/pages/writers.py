@@ -25,12 +25,12 @@ _NEIGHBOURS = 3
 class Writer:
     deployment: Deployment
     nominal_time: datetime | None
-    """Of the run whose data-out is the first missing instance. None if no run's is."""
+    """The nominal time of the run whose data-out is the first missing instance, if any run's is."""
     action: CoordinatorAction | None
 
 
 def writers(caller: ApiCaller, inputs: Iterable[MissingInput]) -> dict[str, list[Writer]]:
-    """By input, those that the caller may see."""
+    """Lists, by input, the coordinators that write it and that the caller may see."""
     return {
         found.name: [
             _writer(deployment, found.ranges[0])

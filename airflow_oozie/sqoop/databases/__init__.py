@@ -1,1 +1,1 @@
-"""What differs between the databases that Sqoop commands reach."""
+"""The differences between the databases that Sqoop commands reach."""

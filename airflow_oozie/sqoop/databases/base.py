@@ -20,7 +20,7 @@ from airflow_oozie.sqoop.parsing import BadValue, ColumnParser
 
 Row = Sequence[Any]
 Chunk = Sequence[Row] | bytes
-"""Some of a query's rows: the driver's values, or whole lines as `server_text` reads them."""
+"""A batch of a query's rows: the driver's values, or whole lines as `server_text` reads them."""
 CHUNK_BYTES = 2 << 20
 Values = Sequence[list[str]]
 """Checked text, by column, as `parsing.ColumnParser` gives it."""
@@ -60,7 +60,7 @@ class SqoopDatabase(ABC):
 
     @contextlib.contextmanager
     def session(self, command: SqoopCommand) -> Iterator[None]:
-        """Whatever was not committed when the block ends is undone."""
+        """Connects for the length of a block, and undoes whatever is not committed at its end."""
         self.command = command
         with self.translating():
             self.connection = self._connect()
@@ -117,11 +117,14 @@ class SqoopDatabase(ABC):
         return table
 
     def literal(self, column: SqlColumn, text: str) -> str:
-        """For a number or a time that has been checked."""
+        """Gives the SQL literal for a number or a time that has been checked."""
         return f"'{text}'" if column.kind in ("date", "time", "timestamp") else text
 
     def time_literal(self, column: SqlColumn, text: str) -> str:
-        """For a time as the user wrote it. Sqoop only quoted it, and left it to the database."""
+        """Gives the SQL literal for a time as the user wrote it.
+
+        Sqoop only quoted the time, and left it to the database.
+        """
         moment = SqlColumn(column.name, "timestamp")
         try:
             (plain,) = ColumnParser(moment, Delimiters()).parse([text])
@@ -149,7 +152,10 @@ class SqoopDatabase(ABC):
         return self.spelling_out(query, columns) if is_lossy else query
 
     def spelling_out(self, query: str, columns: Sequence[SqlColumn]) -> str:
-        """Only a database that describes a column as `is_spelt_out` needs to change the query."""
+        """Gives a query that selects the `is_spelt_out` columns as text.
+
+        Only a database that describes a column so needs to change the query.
+        """
         return query
 
     def fetch(self, query: str, *values: object) -> list[Row]:
@@ -160,7 +166,7 @@ class SqoopDatabase(ABC):
     def read(
         self, query: str, columns: Sequence[SqlColumn], stop: StopSignal
     ) -> Generator[Chunk, None, None]:
-        """All of a query's rows. `stop` breaks the reading off."""
+        """Yields all of a query's rows, in chunks. `stop` breaks the reading off."""
         # To MySQL's driver a negative size meant "stream", which we always do.
         size = self.command.number("fetch-size", 0)
         with self.cursor() as cursor:
@@ -170,7 +176,7 @@ class SqoopDatabase(ABC):
                 yield rows
 
     def speller(self, column: SqlColumn) -> Callable[[Any], str | None]:
-        """From a value that `read` gives, other than NULL, to Java's text for it."""
+        """Gives the function that turns a non-NULL value from `read` into Java's text for it."""
         if column.as_string and column.kind != "text":
             raise Unsupported(f"--map-column-java for the {column.kind} column {column.name}")
         return formatter(column)
@@ -261,7 +267,7 @@ class SqoopDatabase(ABC):
         return list(zip(*converted, strict=True))
 
     def converter(self, column: SqlColumn) -> Callable[[str], object]:
-        """From checked text to what the driver takes."""
+        """Gives the function that turns checked text into the value that the driver takes."""
         return _CONVERTERS.get(column.kind, str)
 
 

@@ -75,7 +75,7 @@ class Oracle(SqoopDatabase):
 
 
 def column_for(field: Any) -> SqlColumn:
-    """From an entry of `cursor.description`."""
+    """Makes a column from an entry of `cursor.description`."""
     name, db_type, display_size, _, _, scale, _ = field
     declared = db_type.name.removeprefix("DB_TYPE_")
     kind: Kind = next((k for k, names in _KINDS.items() if re.fullmatch(names, declared)), "text")

@@ -88,7 +88,7 @@ def in_transaction(work: Callable[[Database], T]) -> T:
 
 
 class ReadOnlyStore:
-    """For the API server, which holds no transaction while it builds a page."""
+    """Reads the ledger for the API server, which holds no transaction while it builds a page."""
 
     def __init__(self) -> None:
         self.variables: Any = self
@@ -121,14 +121,14 @@ def threads_database() -> Database | None:
 
 
 def as_row(run: Any) -> RunRow:
-    """From Airflow's `DagRun`, or from a row with its columns."""
+    """Makes a `RunRow` from Airflow's `DagRun`, or from a row with its columns."""
     fields: dict[str, Any] = {name: _plain(getattr(run, name)) for name in _RUN_FIELDS}
     fields.update(conf=run.conf or {}, clear_number=run.clear_number or 0)
     return RunRow(**fields)
 
 
 def deployment_of(dag: SerializedDAG | None) -> DeploymentRecord | None:
-    """None if the DAG is not one of ours."""
+    """Gives the DAG's deployment record, or None if the DAG is not an Oozie job's."""
     texts = (getattr(task, deployment.FIELD, None) for task in (dag.tasks if dag else ()))
     text = next(filter(None, texts), None)
     return DeploymentRecord.load(text) if text else None

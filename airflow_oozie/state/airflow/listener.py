@@ -79,7 +79,10 @@ def on_dag_run_failed(dag_run: DagRun) -> None:
 
 
 def open_here(dag_id: str, run_id: str) -> None:
-    """For `dag.test()`, which has no scheduler and runs its tasks in its own process."""
+    """Opens a run in the ledger for `dag.test()`.
+
+    That method has no scheduler, and runs its tasks in its own process.
+    """
 
     def open_run(database: Database) -> None:
         row = database.lock_run(RunId(dag_id, run_id))

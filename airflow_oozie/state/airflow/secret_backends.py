@@ -29,7 +29,10 @@ from airflow_oozie.state.store import LedgerError
     reraise=True,
 )
 def connection(connection_id: str) -> sdk.Connection | None:
-    """None only if every place that could hold it says that it does not. Raises `SecretsOutage`."""
+    """Gives a connection, or None only if every place that could hold it says that it does not.
+
+    Raises `SecretsOutage`.
+    """
     try:
         found: sdk.Connection = sdk.Connection.get(connection_id)
     except AirflowNotFoundException:
@@ -44,7 +47,7 @@ def connection(connection_id: str) -> sdk.Connection | None:
 
 
 def variable(name: str) -> str | None:
-    """As `connection`, for a Variable that holds one of a job's secrets."""
+    """Gives a Variable that holds one of a job's secrets, by the same rules as `connection`."""
     value: str | None = sdk.Variable.get(name, default=None)
     if value is None:
         _require_absent(f"the Variable `{name}`", lambda backend: backend.get_variable(key=name))
@@ -53,7 +56,10 @@ def variable(name: str) -> str | None:
 
 
 def server_side_check() -> Callable[[str], bool] | None:
-    """For the scheduler, which asks as the API server does. None if the site has no backend."""
+    """Gives a test of whether a connection exists, or None if the site has no secrets backend.
+
+    The test is for the scheduler, which asks as the API server does.
+    """
     from airflow.configuration import conf, ensure_secrets_loaded
 
     if not conf.get("secrets", "backend", fallback=""):
@@ -62,7 +68,10 @@ def server_side_check() -> Callable[[str], bool] | None:
 
 
 def can_read_database() -> bool:
-    """For a command. Airflow answers "not found" for a database that was never made."""
+    """Whether a command can read Airflow's database.
+
+    Airflow itself answers "not found" for a database that was never made.
+    """
     from airflow.secrets.metastore import MetastoreBackend
     from sqlalchemy.exc import SQLAlchemyError
 

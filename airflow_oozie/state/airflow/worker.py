@@ -92,7 +92,7 @@ def task_states(dag_id: str, run_id: str) -> dict[str, str | None]:
 def states_of_runs(
     dag_id: str, run_ids: Collection[str], task_ids: Sequence[str] = ()
 ) -> dict[str, dict[str, str | None]]:
-    """By run and task."""
+    """Gives the states of the runs' tasks, by run id and task id."""
     if not run_ids:
         return {}
     asked = comms.GetTaskStates(dag_id=dag_id, run_ids=[*run_ids], task_ids=[*task_ids] or None)

@@ -1,5 +1,6 @@
 """Spark actions on EMR Serverless, against moto, which records a job and does not run Spark."""
 
+import asyncio
 import json
 
 import boto3
@@ -9,6 +10,7 @@ from moto.server import ThreadedMotoServer
 
 from airflow_oozie.backends.targets.emr_serverless import EmrServerlessTarget
 from airflow_oozie.backends.targets.remote_spark import RemoteSparkTarget
+from airflow_oozie.runtime import abandoned_jobs
 from tests.harness import apps
 from tests.replacing.support import Lost, delete, spark, trigger
 from tests.servers.support import free_port
@@ -153,6 +155,22 @@ def test_a_kill_in_a_fork_cancels_the_job(stage, service):
 def test_a_clear_cancels_the_job_before_it_submits_another(stage, service):
     begin(stage, service).run().clear("a").run()
     assert [job.state for job in service.runs] == ["CANCELLED", "RUNNING"]
+
+
+def test_in_a_sub_workflow_inside_one_task_the_task_defers(stage, service):
+    child = apps.workflow(apps.action("a", spark("s3://lake/job.py")))
+    service.s3.put_object(Bucket="lake", Key="children/one/workflow.xml", Body=child.encode())
+    node = apps.action("a", apps.sub_workflow("${nameNode}/children/one"))
+    run = trigger(stage, node, replace={"spark": service.target}, nameNode="s3://lake").run()
+    [job] = service.runs
+    assert (run.states["a"], end_as(run, job, "SUCCESS").status) == ("deferred", "SUCCEEDED")
+
+
+def test_the_job_of_a_run_that_has_gone_is_cancelled(stage, service):
+    run = begin(stage, service).run()
+    [job] = run.deferrals["a"].trigger.state["jobs"]
+    asyncio.run(abandoned_jobs.cancel(job))
+    assert [job.state for job in service.runs] == ["CANCELLED"]
 
 
 def test_an_absent_application_fails_the_job_before_prepare(stage, service):

@@ -20,6 +20,8 @@ def statements(script, *parameters, **configuration):
         ("-- it's; ${gone}\nselect 1 -- one;\n, '--';", ["select 1  \n, '--'"]),
         ("/* a; */ select /*+ MAPJOIN(b) */ 1;", ["select /*+ MAPJOIN(b) */ 1"]),
         ("set a=--all;\nset b=/x/*;\nselect 1 /* c */;", ["SET a=--all", "SET b=/x/*", "select 1"]),
+        ("set a = --all;\nadd jar /x/*;\n/* c */", ["SET a=--all", "add jar /x/*"]),
+        ("set a=1 -- one\n;", ["SET a=1"]),
         ("select 1;\n!quit\nselect 2;", ["select 1"]),
         ("select 1; EXIT; select 2;", ["select 1"]),
         ("use ${db}; select '${hivevar:db}'", ["use sales", "select 'sales'"]),

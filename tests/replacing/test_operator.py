@@ -14,6 +14,7 @@ from tests.harness.command import call, diagnostics
 from tests.harness.dags import assert_clean_under_ruff, generated_dag
 from tests.replacing.support import Lost, delete, settings, trigger
 
+pytestmark = pytest.mark.each_airflow
 BASH = {
     "operator": "airflow.providers.standard.operators.bash.BashOperator",
     "bash_command": "bash {{ action.exec | shell }} {{ action.arguments | shell }}",
@@ -104,6 +105,12 @@ def test_an_operator_that_defers_is_waited_for(stage):
     node = apps.action("a", apps.shell("x", "1", "2", more="<capture-output/>"))
     run = trigger(stage, node, replace={"shell": DEFERRING}).run()
     assert (run.xcoms["a"]["data"], STARTS) == ({"event": "ready"}, [["1", "2"]]), run.errors
+
+
+def test_a_property_may_have_the_name_of_a_method(stage):
+    target = {**DEFERRING, "words": ["{{ oozie.items }}"]}
+    trigger(stage, apps.action("a", apps.shell("x")), replace={"shell": target}, items="3").run()
+    assert STARTS == [["3"]]
 
 
 def test_a_lost_task_does_not_start_it_again_even_within_retry_max(stage):

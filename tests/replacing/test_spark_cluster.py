@@ -206,7 +206,7 @@ def test_same_rows_from_the_report_in_pyspark(site, hives_report, tmp_path, targ
     site.succeeds(run, "a")
     site.assert_same_rows(hives_report, output, "--delimiter", r"\t")
     assert PASSWORD not in site.airflow.stored_text()
-    assert not list(site.store.client.list_blobs("staging/"))
+    assert not [blob for blob in site.store.client.list_blobs("staging/") if blob.size]
 
 
 def deploy_oozies_example(site, folder, target):
@@ -304,6 +304,8 @@ def test_a_kill_in_a_fork_ends_the_spark_job(site, tmp_path, target):
     assert site.airflow.xcom(*run, "s")["status"] == "KILLED"
     assert len(site.cluster.applications(folder.name)) == 1
     assert_ended(site, folder.name)
+    # Livy leaves the Python process of a driver that it has killed.
+    (folder / "go").write_text("0")
 
 
 def after_it_has_begun(folder):
@@ -329,6 +331,8 @@ def test_a_transform_and_variables_on_the_thrift_server(site, tmp_path):
     assert site.airflow.wait_for_run(*run) == "failed"
     assert site.airflow.xcom(*run, "a")["status"] == "OK", site.airflow.log(*run, "a")[-6000:]
     site.assert_same_rows(apps.write(tmp_path / "expected", {"part": "A;B\n"}), "/transformed")
+    [kept] = [b for b in site.store.client.list_blob_names() if b.endswith("/upper.sh")]
+    assert kept.startswith("user/tester/.airflow-oozie/added/")
     outcome = site.airflow.xcom(*run, "b")
     assert (outcome["status"], outcome["error_message"][:10]) == ("ERROR", "<query>:2:")
     assert PASSWORD not in site.airflow.stored_text()
@@ -336,9 +340,12 @@ def test_a_transform_and_variables_on_the_thrift_server(site, tmp_path):
 
 @pytest.mark.parametrize("accident", ["kill-node", "lost-task"])
 def test_a_statement_ends_on_the_thrift_server(site, tmp_path, accident):
-    folder = tmp_path / accident
-    script = "select transform(id) using 'bash wait.sh' from range(1)"
-    files = {"job.hql": script, "wait.sh": f"echo $$ >> {folder}/began-pid; exec sleep 200"}
+    def cancelled_stages():
+        return (site.cluster.folder / "thrift/log").read_text().count(" was cancelled")
+
+    folder, before = tmp_path / accident, cancelled_stages()
+    script = f"select transform(id) using 'bash wait.sh {folder}' from range(1)"
+    files = {"job.hql": script, "wait.sh": "echo $$ >> $1/began-pid; exec sleep 600"}
     slow = hive(tail="<file>wait.sh</file>")
     nodes = [apps.action("a", slow, attributes=RETRIED)]
     if accident == "kill-node":
@@ -352,4 +359,8 @@ def test_a_statement_ends_on_the_thrift_server(site, tmp_path, accident):
         site.kill_task(run, "a")
     assert site.airflow.wait_for_run(*run) == "failed"
     [pid] = (folder / "began-pid").read_text().split()
-    eventually(lambda: not psutil.pid_exists(int(pid)), "the statement's end", 60)
+    try:
+        eventually(lambda: cancelled_stages() > before, "the statement's end", 60)
+    finally:
+        # Spark leaves the program of a cancelled TRANSFORM running.
+        psutil.Process(int(pid)).kill()

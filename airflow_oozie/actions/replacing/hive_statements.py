@@ -57,8 +57,9 @@ def split_statements(script: str) -> Iterator[Statement]:
         found = _PIECE.match(script, position)
         assert found
         text, kind = found[0], found.lastgroup
-        if kind == "comment" and pieces and pieces[0].lower() == "set" and pieces[-1].strip():
-            # In `SET hivevar:flag=--all;` or `SET path=/a/*;`, that is a part of the value.
+        takes_bare_text = pieces and pieces[0].lower() in ("set", "add")
+        if kind == "comment" and takes_bare_text and (pieces[-1].strip() or ";" in text):
+            # In `SET flag = --all;` or `ADD JAR /a/*;`, a comment would swallow the next statement.
             text, kind = text[0], None
         if kind == "unclosed":
             yield Statement(line, script[position:], fault="a quote is never closed")

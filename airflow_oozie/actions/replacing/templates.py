@@ -24,7 +24,15 @@ def _refuse_absent(value: object) -> object:
     return value
 
 
-_JINJA = SandboxedEnvironment(
+class _KeysFirst(SandboxedEnvironment):
+    def getattr(self, obj: Any, attribute: str) -> Any:
+        """`oozie.items` means the property of that name, and never a method of the mapping."""
+        if isinstance(obj, Mapping) and attribute in obj:
+            return obj[attribute]
+        return super().getattr(obj, attribute)
+
+
+_JINJA = _KeysFirst(
     undefined=jinja2.StrictUndefined, keep_trailing_newline=True, finalize=_refuse_absent
 )
 _JINJA.filters["shell"] = lambda value: _shell_words(_refuse_absent(value))

@@ -1,6 +1,7 @@
 """Lends a hive action's files to HiveServer2, which cannot see its working folder."""
 
 import contextlib
+import hashlib
 import re
 import zipfile
 from collections.abc import Iterator
@@ -11,6 +12,7 @@ from airflow_oozie.backends.clients.hive_script import script_file, values_of
 from airflow_oozie.core.backend import Launch, Log, Storage
 from airflow_oozie.core.stop import StopSignal
 
+_KEPT = ".airflow-oozie/added"
 _ADD = re.compile(r"(?im)((?:^|;)\s*(?:add|delete)\s+(?:jar|file|archive)s?\s+)([^;]+)")
 _LOAD = re.compile(r"""(?i)\b(load\s+data\s+)local\s+(inpath\s+)(['"])(.*?)\3""")
 _TRANSFORM = re.compile(r"""(?i)\busing\s+(['"])(.*?)\1""")
@@ -20,13 +22,14 @@ _SET_VARIABLE = re.compile(r"(?im)^\s*set\s+hivevar:([^=\s]+)\s*=\s*([^;\n]*)")
 
 
 @contextlib.contextmanager
-def lent_files(launch: Launch, log: Log) -> Iterator[list[str]]:
+def lent_files(launch: Launch, log: Log, *, for_good: bool = False) -> Iterator[list[str]]:
     """Copies the files that the scripts use into storage, and points the scripts there.
 
     Gives the statements that add what Oozie's job had without asking: jars, and the programs of a
-    `TRANSFORM`.
+    `TRANSFORM`. With `for_good`, what is added stays in storage, one copy for each checksum:
+    Spark's Thrift Server hands it to every executor that it starts later, whatever the session.
     """
-    loan = _Loan(launch, log)
+    loan = _Loan(launch, log, for_good)
     try:
         starts = [launch.folder / name for name in values_of("-i", launch.arguments)]
         scripts = [file for file in starts if loan.holds(file)] + [script_file(launch)]
@@ -36,8 +39,9 @@ def lent_files(launch: Launch, log: Log) -> Iterator[list[str]]:
 
 
 class _Loan:
-    def __init__(self, launch: Launch, log: Log) -> None:
+    def __init__(self, launch: Launch, log: Log, for_good: bool) -> None:
         self._launch = launch
+        self._for_good = for_good
         self._log = log
         self._home = f".airflow-oozie/{launch.tag}"
         self._lent: dict[Path, str] = {}
@@ -99,10 +103,22 @@ class _Loan:
             return None
         name = Path(use, file.resolve().relative_to(self._launch.folder.resolve()))
         if name not in self._lent:
-            self._lent[name] = uri = self._storage.qualify(f"{self._home}/{name}")
+            is_kept = self._for_good and use == "files"
+            home = f"{_KEPT}/{_checksum(file)}" if is_kept else self._home
+            self._lent[name] = uri = self._storage.qualify(f"{home}/{name}")
             self._log(f"HiveServer2 is lent {file.name} as {uri}")
-            upload(self._storage, file, uri, StopSignal())
+            if not (is_kept and file.is_file() and self._storage.status(uri)):
+                upload(self._storage, file, uri, StopSignal())
         return self._lent[name]
+
+
+def _checksum(path: Path) -> str:
+    whole = hashlib.sha256()
+    for file in filter(Path.is_file, [path, *sorted(path.rglob("*"))]):
+        with file.open("rb") as stream:
+            content = hashlib.file_digest(stream, "sha256").hexdigest()
+        whole.update(f"{content} {file.relative_to(path)}\n".encode(errors="surrogateescape"))
+    return whole.hexdigest()
 
 
 def _entries(jar: Path) -> set[str]:

@@ -6,6 +6,7 @@ cluster mode, `spark-submit` exits with 0 once a standalone master has accepted 
 
 import shlex
 import shutil
+from functools import partial
 
 from airflow.providers.apache.spark.hooks.spark_submit import SparkSubmitHook
 
@@ -18,6 +19,7 @@ from airflow_oozie.actions.replacing.spark_job import SparkJob
 from airflow_oozie.actions.spark import Spark
 from airflow_oozie.backends.machines import processes
 from airflow_oozie.backends.targets.base import ReplacingTarget
+from airflow_oozie.core.backend import Log
 from airflow_oozie.errors import SetupError
 from airflow_oozie.secrets.spotting import embedded_secrets
 from airflow_oozie.workflow.backend import ExternalJob
@@ -48,14 +50,12 @@ class SparkSubmitTarget(ReplacingTarget[SparkSubmitSettings]):
                 # Spark reads system properties too, and these stay off its command line.
                 options = [f"-D{name}={value}" for name, value in secrets.items()]
                 environment["JAVA_TOOL_OPTIONS"] = shlex.join(options)
-                for value in secrets.values():
-                    context.hide(shlex.quote(value)[1:-1] if "'" in value else value)
             command = self._command(spark_job, secrets)
             if not shutil.which(command[0], path=environment["PATH"]):
                 raise SetupError(f"This worker has no `{command[0]}` on its PATH.")
             action.run_prepare(context)
             context.log(f"Submitting to Spark: {' '.join(f'[{word}]' for word in command)}")
-            log = EngineLog(context.log)
+            log = EngineLog(partial(_log_unless_options, context.log))
             try:
                 ended = processes.run_program(
                     command, folder=folder, environment=environment, log=log, stop=context.stop
@@ -92,3 +92,9 @@ class SparkSubmitTarget(ReplacingTarget[SparkSubmitSettings]):
                 "An action needs no `replace` to run there."
             )
         return [*command, *job.arguments]
+
+
+def _log_unless_options(log: Log, line: str) -> None:
+    """A JVM repeats the options that it took from its environment, which hold the secrets."""
+    if not line.startswith("Picked up JAVA_TOOL_OPTIONS"):
+        log(line)

@@ -33,7 +33,7 @@ class SqlTarget(ReplacingTarget[SqlSettings]):
             if isinstance(action, Hive):
                 launch = self._as_launch(action, context, job, folder, script, hive)
                 try:
-                    additions = stack.enter_context(lent_files(launch, context.log))
+                    additions = stack.enter_context(lent_files(launch, context.log, for_good=True))
                 except OSError as error:
                     raise SetupError(f"The server could not be lent a file: {error}") from error
                 opening += [Statement(0, text.removesuffix(";")) for text in additions]

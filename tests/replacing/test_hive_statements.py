@@ -3,7 +3,8 @@
 import pytest
 
 from airflow_oozie.actions.hive import Hive, Hive2
-from airflow_oozie.actions.replacing.hive_statements import HiveSession
+from airflow_oozie.actions.replacing.hive_statements import HiveSession, with_whole_paths
+from airflow_oozie.backends.cluster import Cluster
 
 
 def statements(script, *parameters, **configuration):
@@ -66,6 +67,26 @@ def test_what_cannot_be_sent_has_its_line(script, fault):
     ]
     assert found.line == 4
     assert fault in found.fault
+
+
+@pytest.mark.parametrize(
+    ("written", "sent"),
+    [
+        ("create table t (a int) LOCATION '/d'", "create table t (a int) LOCATION 's3a://lake/d'"),
+        (
+            'insert overwrite directory "out" x',
+            'insert overwrite directory "s3a://lake/user/u/out" x',
+        ),
+        ("load data inpath 's3a:///d/*' x", "load data inpath 's3a://lake/d/*' x"),
+        ("load data local inpath '/d' x", None),
+        ("alter table t set location 'gs://other/d'", None),
+        ("alter table t set location 'file:///d'", None),
+        ("select \"location '/d'\", relocation '/d'", None),
+    ],
+)
+def test_a_path_gets_the_actions_file_system(written, sent):
+    storage = Cluster(lambda name: None).storage(user="u", default_fs="s3a://lake")
+    assert with_whole_paths(written, storage.qualify) == (sent or written)
 
 
 def test_a_jdbc_url_gives_the_database_settings_and_variables():

@@ -1,16 +1,22 @@
 """Splits a Hive script into statements, and fills in its variables, as Hive's clients did."""
 
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import Self
 
 from airflow_oozie.actions.hive import Hive, Hive2
+from airflow_oozie.core.uri import Uri
 
+_QUOTED = r"""'(?:\\.|[^'\\])*'|"(?:\\.|[^"\\])*"|`[^`]*`"""
 _PIECE = re.compile(
-    r"""(?P<comment>--[^\n]*|/\*(?!\+).*?\*/)|(?P<end>;)"""
-    r"""|'(?:\\.|[^'\\])*'|"(?:\\.|[^"\\])*"|`[^`]*`|(?P<unclosed>['"`])|\\;|\w+|.""",
+    rf"""(?P<comment>--[^\n]*|/\*(?!\+).*?\*/)|(?P<end>;)|{_QUOTED}|(?P<unclosed>['"`])|\\;|\w+|.""",
     re.DOTALL,
+)
+_PATH = re.compile(
+    r"(?P<before>\b(?P<local>local\s+)?(?:location|directory|inpath)\s*)"
+    rf"""(?P<quote>['"])(?P<path>[^'"\\]+)(?P=quote)|{_QUOTED}""",
+    re.IGNORECASE | re.DOTALL,
 )
 _CLIENT_LINE = re.compile(r"![^\n;]*")
 # The pattern and the depth are those of Hive's `SystemVariables`.
@@ -75,6 +81,24 @@ def split_statements(script: str) -> Iterator[Statement]:
         position, line = position + len(text), line + text.count("\n")
     if pieces:
         yield Statement(first_line, "".join(pieces).strip())
+
+
+def with_whole_paths(statement: str, qualify: Callable[[str], str]) -> str:
+    """Gives the action's file system to each `LOCATION`, `DIRECTORY` and `INPATH` that names none.
+
+    Hive's client did that. Spark takes the server's own, whatever the session has set.
+    """
+
+    def whole(found: re.Match[str]) -> str:
+        if found["path"] is None or found["local"]:
+            return found[0]
+        uri = Uri.parse(found["path"])
+        if uri.authority or uri.scheme not in ("", Uri.parse(qualify("/")).scheme):
+            return found[0]
+        path = re.sub(r"""['"\\]""", r"\\\g<0>", qualify(found["path"]))
+        return f"{found['before']}{found['quote']}{path}{found['quote']}"
+
+    return _PATH.sub(whole, statement)
 
 
 @dataclass

@@ -8,7 +8,7 @@ from pathlib import Path
 from airflow_oozie.actions.base import Action, ActionContext, Result
 from airflow_oozie.actions.hive import Hive, Hive2
 from airflow_oozie.actions.launch.action import failure
-from airflow_oozie.actions.replacing.hive_statements import HiveSession, Statement
+from airflow_oozie.actions.replacing.hive_statements import HiveSession, Statement, with_whole_paths
 from airflow_oozie.actions.replacing.settings import SqlSettings
 from airflow_oozie.backends.clients.beeline import SERVER_OWNED
 from airflow_oozie.backends.clients.hive_resources import lent_files
@@ -19,6 +19,7 @@ from airflow_oozie.errors import SetupError
 from airflow_oozie.workflow.backend import ExternalJob
 
 _LONGEST_MESSAGE = 1000
+_NAME_NODE = "fs.defaultFS"
 
 
 class SqlTarget(ReplacingTarget[SqlSettings]):
@@ -55,7 +56,7 @@ class SqlTarget(ReplacingTarget[SqlSettings]):
         settings = {k: v for k, v in hive.settings.items() if not k.startswith(SERVER_OWNED)}
         if isinstance(action, Hive) and action.name_node:
             # Hive's client looked there for every path that names no file system.
-            settings["fs.defaultFS"] = action.name_node
+            settings[_NAME_NODE] = action.name_node
         for name, value in settings.items():
             if not self.settings.ignores(name):
                 filled = hive.filled(0, f"SET {name}={value}")
@@ -89,9 +90,12 @@ class SqlTarget(ReplacingTarget[SqlSettings]):
             if statement.setting and self.settings.ignores(statement.setting):
                 context.log(f"{where}: `{statement.setting}` is ignored, as the settings say.")
                 continue
-            context.log(f"{where}: {statement.text}")
+            text = statement.text
+            if isinstance(action, Hive) and not self.settings.ignores(_NAME_NODE):
+                text = with_whole_paths(text, action.storage(context).qualify)
+            context.log(f"{where}: {text}")
             try:
-                session.run(statement.text)
+                session.run(text)
             except StatementFailed as error:
                 context.log(str(error))
                 # Oozie's error code was the exit status of the client.

@@ -40,7 +40,7 @@ class Tie:
     name: str
     where: Location
     replaced_by: str | None = None
-    """What the chosen environment has in its place."""
+    """The replacement that the chosen environment has for this engine, address or command."""
 
 
 def hadoop_ties(application: Application) -> list[Tie]:

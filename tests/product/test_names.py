@@ -5,6 +5,8 @@ import re
 from collections import defaultdict
 from pathlib import Path
 
+import pytest
+
 import airflow_oozie
 
 PACKAGE = Path(airflow_oozie.__file__).parent
@@ -13,8 +15,16 @@ MODULES = {
     for file in sorted(PACKAGE.rglob("*.py"))
 }
 PRONOUN = re.compile(
-    r"(Its?|They|Them|Theirs?|This|That|These|Those|We|Ours?|You|Yours?|Which|Whose|One that"
-    r"|Each one)\b"
+    r"(Its?|They|Them|Theirs?|This|That|These|Those|We|Ours?|You|Yours?|Each one|None|Nothing"
+    r"|Nobody|No one|(What|Which|Who)(ever)?|Whom|Whose|(Any|Every|Some)(thing|one|body))\b"
+    # These are pronouns only where no noun follows: "Each is a job's id", but not "Each job".
+    r"|(Each|Both|All|Any|Some|Either|Neither|One|Others?|Such|Another)"
+    r"( (of|is|are|has|have|may|must|can|that|which|for|in)\b|[,.])"
+)
+PREPOSITION = re.compile(
+    r"(About|Above|Across|After|Against|Along|Among|As|At|Before|Behind|Below|Besides?|Between"
+    r"|Beyond|By|During|Except|For|From|In|Inside|Instead|Into|Less|Like|Of|On|Only|Out|Outside"
+    r"|Over|Per|Since|Through|To|Under|Unless|Unlike|Until|Up|Via|With|Within|Without)(?![\w-])"
 )
 
 
@@ -32,12 +42,13 @@ def public_docstrings(parent):
                     yield from public_docstrings(node)
 
 
-def test_no_public_docstring_begins_with_a_pronoun():
+@pytest.mark.parametrize("opening", [PRONOUN, PREPOSITION], ids=["pronoun", "preposition"])
+def test_no_public_docstring_begins_with_a_pronoun_or_a_preposition(opening):
     docstrings = [
         (name, text) for name, tree in MODULES.items() for text in public_docstrings(tree)
     ]
     assert len(docstrings) > len(MODULES)
-    assert [f"{name}:{text.lineno}" for name, text in docstrings if PRONOUN.match(text.value)] == []
+    assert [f"{name}:{text.lineno}" for name, text in docstrings if opening.match(text.value)] == []
 
 
 def test_no_two_classes_share_a_name():

@@ -1,1 +1,1 @@
-"""What a type of action becomes when the settings' `replace` sends it to another target."""
+"""Translations of an action type for the target that the settings' `replace` sends it to."""

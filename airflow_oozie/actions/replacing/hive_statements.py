@@ -103,7 +103,7 @@ def with_whole_paths(statement: str, qualify: Callable[[str], str]) -> str:
 
 @dataclass
 class HiveSession:
-    """What an action's parameters, arguments and JDBC URL give the session of its script."""
+    """The session that an action's parameters, arguments and JDBC URL set up for its script."""
 
     variables: dict[str, str] = field(default_factory=dict)
     settings: dict[str, str] = field(default_factory=dict)

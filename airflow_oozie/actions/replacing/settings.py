@@ -22,7 +22,7 @@ def _as_text(value: object) -> object:
 
 
 class TargetSettings(BaseModel):
-    """What every target takes.
+    """The settings that every target takes.
 
     :param ignore: Patterns of the options that the target is to go without.
     """

@@ -1,4 +1,4 @@
-"""What every target does before an action's work begins."""
+"""The steps that every target takes before an action's work begins."""
 
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
@@ -24,7 +24,10 @@ Settings = TypeVar("Settings", bound=TargetSettings)
 
 
 class ReplacingTarget(JobControl, Generic[Settings]):
-    """Unless a subclass says otherwise, the work is done inside `submit`, and ends with it."""
+    """The base class of a service that runs the actions of a type that the settings replace.
+
+    The work is done inside `submit` and ends with it, unless a subclass says otherwise.
+    """
 
     def __init__(self, settings: Settings, backend: Backend, lookup: Lookup) -> None:
         self.settings = settings
@@ -42,7 +45,10 @@ class ReplacingTarget(JobControl, Generic[Settings]):
             raise SetupError(f"{first.message(self.settings)}. {first.fix(action.tag)}")
 
     def connection(self, conn_id: str) -> Connection:
-        """Some hooks go on with a default host when their connection is absent."""
+        """Gives an Airflow connection, or raises `SetupError` if it is absent.
+
+        Some hooks would go on with a default host instead.
+        """
         if found := self.lookup(conn_id):
             return found
         advice = "Create it."

@@ -15,11 +15,8 @@ COMMANDS = {
     "waiting-sensors": ["benchmarks.waiting_sensors", "--runs=2", "--samples=1", "--interval=1"],
     "converted-code": ["benchmarks.converted_code", "dags"],
 }
-# Each of these starts Airflow's services or a cluster, which takes a minute however small its work.
-LONG = (
-    *("task-start", "workflows", "unrelated", "handler", "catch-up", "first-action", "history"),
-    *("period", "chain", "long-workflow", "run", "waiting-sensors", "yarn-shell", "yarn-500"),
-)
+LONG = ("yarn-shell",)
+"""Its other side is a real Oozie, which CI does not build."""
 
 
 @pytest.mark.slow

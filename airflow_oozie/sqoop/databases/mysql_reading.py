@@ -1,6 +1,5 @@
 """Reads many rows from MySQL quickly, by having the server join each one into a line of text."""
 
-import asyncio
 import contextlib
 import re
 import ssl
@@ -13,6 +12,7 @@ import pymysql
 from airflow_oozie.sqoop import server_text
 from airflow_oozie.sqoop.columns import SqlColumn
 from airflow_oozie.sqoop.databases.base import CHUNK_BYTES
+from airflow_oozie.sqoop.databases.paused_loop import Wait, paused_loop
 from airflow_oozie.sqoop.errors import SqoopError
 
 BITS = ("bit", "bits")
@@ -80,11 +80,11 @@ def fetching(
     The session is asyncmy's, which reads rows several times as fast as PyMySQL. If that is not
     installed or cannot log in, `connection`, which is PyMySQL's, is used itself.
     """
-    with asyncio.Runner() as runner:
-        native = _native_twin(connection, runner)
+    with paused_loop(timeout) as wait:
+        native = _native_twin(connection, wait)
 
-        def wait(work: Any) -> Any:
-            return runner.get_loop().run_until_complete(asyncio.wait_for(work, timeout))
+        async def close() -> None:
+            native.close()
 
         def start() -> Fetch:
             if native is None:
@@ -103,11 +103,11 @@ def fetching(
         # Closing a cursor would first read every remaining row, so only connections are closed.
         with contextlib.ExitStack() as stack:
             if native is not None:
-                stack.callback(native.close)
+                stack.callback(lambda: wait(close()))
             yield (native or connection).thread_id(), start
 
 
-def _native_twin(connection: Any, runner: asyncio.Runner) -> Any:
+def _native_twin(connection: Any, wait: Wait) -> Any:
     """An asyncmy connection with the same login and the same TLS as PyMySQL's, or None."""
     try:
         import asyncmy
@@ -126,7 +126,7 @@ def _native_twin(connection: Any, runner: asyncio.Runner) -> Any:
         connect_timeout=connection.connect_timeout,
     )
     try:
-        return runner.get_loop().run_until_complete(opening)
+        return wait(opening)
     except (asyncmy.errors.Error, OSError, RuntimeError):
         # It knows fewer ways of logging in.
         return None

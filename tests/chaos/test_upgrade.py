@@ -87,6 +87,8 @@ def test_runs_settings_and_generated_files_of_a_release(version, tmp_path):
         eventually(
             lambda: "Resumes" in airflow.api.dags()["waiting"]["timetable_description"], "settings"
         )
+        # Until then, a run's `table` would count as an override, which a clear keeps.
+        eventually(lambda: "table" in airflow.api.get("/dags/failed/details")["params"], "params")
         for app in everything:
             airflow.api.send("PATCH", f"/dags/{app.name}", {"is_paused": False})
 

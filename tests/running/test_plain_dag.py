@@ -40,7 +40,7 @@ def step(name, said, failures=0, **arguments):
 
 
 shared = {"job": job, "folder": Path(__file__).parent, "retries": 1, "retry_delay": 1}
-with DAG("plain", default_args=shared):
+with DAG("unwired", default_args=shared):
     first = step("first", "{{ dag_run.conf['word'] }}", failures=1)
     second = step("second", "{{ ti.xcom_pull('first')['said'] }} again", failures=2, retries=0)
     first >> second >> step("handler", "handled", trigger_rule="one_failed")
@@ -51,35 +51,35 @@ with DAG("plain", default_args=shared):
 @pytest.mark.each_airflow
 def test_actions_retry_pass_values_fail_and_run_again_as_any_task_does(airflow, tmp_path):
     source = DAG_FILE.replace("NOTES", repr(str(tmp_path)))
-    apps.write(airflow.dags / "plain", {"step.sh": STEP, "plain.py": source})
-    airflow.wait_for_dag("plain")
+    apps.write(airflow.dags / "unwired", {"step.sh": STEP, "unwired.py": source})
+    airflow.wait_for_dag("unwired")
 
     def run_once(word):
         body = {"dag_run_id": "one", "logical_date": None, "conf": {"word": word, "notes": "/x"}}
-        airflow.api.send("POST", "/dags/plain/dagRuns", body)
-        return airflow.wait_for_run("plain", "one")
+        airflow.api.send("POST", "/dags/unwired/dagRuns", body)
+        return airflow.wait_for_run("unwired", "one")
 
     def noted(name):
         return (tmp_path / name).read_text().splitlines()
 
     assert run_once("hello") == "failed"
-    assert airflow.states("plain", "one") == {
+    assert airflow.states("unwired", "one") == {
         "first": "success",
         "second": "failed",
         "handler": "success",
         "after": "upstream_failed",
     }
     assert (noted("first"), noted("second")) == (["hello"] * 2, ["hello again"])
-    assert airflow.xcom("plain", "one", "first", "return_value") == {"said": "hello"}
-    assert "`second` failed. " in airflow.log("plain", "one", "second")
+    assert airflow.xcom("unwired", "one", "first", "return_value") == {"said": "hello"}
+    assert "`second` failed. " in airflow.log("unwired", "one", "second")
     assert "s3cret-Plain-77" not in airflow.stored_text()
 
     # A run that is made again under the same id must not believe the deleted one's records.
-    airflow.api.send("DELETE", "/dags/plain/dagRuns/one", None)
+    airflow.api.send("DELETE", "/dags/unwired/dagRuns/one", None)
     assert run_once("anew") == "failed"
     assert (noted("first")[2:], noted("second")[1:]) == (["anew"], ["anew again"])
 
     body = {"dag_run_id": "one", "task_ids": ["second", "after"], "only_failed": False}
-    airflow.api.send("POST", "/dags/plain/clearTaskInstances", {**body, "dry_run": False})
-    eventually(lambda: airflow.states("plain", "one")["after"] == "success", "the rerun")
+    airflow.api.send("POST", "/dags/unwired/clearTaskInstances", {**body, "dry_run": False})
+    eventually(lambda: airflow.states("unwired", "one")["after"] == "success", "the rerun")
     assert (len(noted("first")), len(noted("second"))) == (3, 3)

@@ -5,18 +5,8 @@ from pathlib import Path
 import pytest
 
 LONGEST = (
-    *(
-        "running",
-        "cluster",
-        "yarn",
-        "operating",
-        "actions",
-        "chaos",
-        "production",
-        "coordinator",
-        "product",
-    ),
-    *("sqoop", "conformance", "storage", "backends"),
+    *("product", "running", "yarn", "cluster", "operating", "actions", "production"),
+    *("coordinator", "chaos", "sqoop", "conformance", "storage", "backends"),
 )
 
 # Importing Airflow writes to its home, and reads the settings of the developer's own.

@@ -2,8 +2,8 @@
 
 Airflow has a cluster policy, and a site's own backends for XComs, task state and secrets.
 
-`OOZIE_TEST_CHAOS=1-20 pytest -s tests/chaos/test_chaos.py` runs long rounds with these seeds,
-and with two of each service.
+`OOZIE_TEST_CHAOS=1-20 pytest -s -m long tests/chaos/test_chaos.py` runs long rounds with these
+seeds, and with two of each service.
 A seed fixes the events and their order. Where they meet a run depends on the machine.
 """
 
@@ -24,7 +24,7 @@ from tests.servers.network import only_loopback
 from tests.servers.yarn import NAME_NODE
 from tests.yarn.support import WITHOUT_JAVA
 
-pytestmark = pytest.mark.slow
+pytestmark = [pytest.mark.slow, pytest.mark.long]
 
 FIRST, _, LAST = os.environ.get("OOZIE_TEST_CHAOS", "0").partition("-")
 
@@ -34,7 +34,6 @@ def test_every_nominal_time_runs_once_and_green_means_done(seed, tmp_path):
     assert_no_faults(seed, tmp_path)
 
 
-@pytest.mark.long
 @pytest.mark.parametrize("seed", range(int(FIRST), int(LAST or FIRST) + 1))
 def test_on_yarn_no_action_is_lost_or_repeated(seed, tmp_path):
     sharelib.download()

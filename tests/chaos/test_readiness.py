@@ -25,9 +25,8 @@ airflow:
 """
 
 
-@pytest.mark.parametrize(
-    "server", [oozie_stand_in, pytest.param(real_oozie, marks=pytest.mark.long)]
-)
+@pytest.mark.long
+@pytest.mark.parametrize("server", [oozie_stand_in, real_oozie])
 def test_each_kind_of_unready_airflow_is_refused(server, tmp_path):
     settings = {"AIRFLOW__OOZIE__SANDBOX": "", "AIRFLOW__CORE__DAGS_ARE_PAUSED_AT_CREATION": "True"}
     with server() as oozie, production_airflow(tmp_path, settings) as airflow:

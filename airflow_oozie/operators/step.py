@@ -7,7 +7,6 @@ import signal
 from collections.abc import Callable, Iterator, Mapping
 from typing import Any
 
-import javaproperties
 import jinja2
 from airflow.sdk import BaseOperator, Context
 from airflow.sdk.exceptions import AirflowSkipException
@@ -15,7 +14,6 @@ from airflow.sdk.log import mask_secret
 
 from airflow_oozie import el
 from airflow_oozie.core.stop import StopSignal
-from airflow_oozie.el.coercions import to_string
 from airflow_oozie.errors import ActionError, SetupError, outdated
 from airflow_oozie.runtime.node_task import NodeTask, fail, show
 from airflow_oozie.runtime.task_journal import OWN
@@ -24,6 +22,7 @@ from airflow_oozie.state.airflow.internals import airflow_redact
 from airflow_oozie.workflow import perform, sealing
 from airflow_oozie.workflow.model import Step
 from airflow_oozie.workflow.outcome import Outcome
+from airflow_oozie.workflow.returned_data import as_action_data
 
 Capture = bool | Callable[[Any], Mapping[str, object] | str]
 _JINJA = re.compile(r"\{\{.*?\}\}|\{%.*?%\}", re.DOTALL)
@@ -96,12 +95,7 @@ class StepHooks:
 
     def _captured(self, result: Any) -> dict[str, str]:
         data = self._capture(result) if callable(self._capture) else result
-        if data is None or isinstance(data, str):
-            data = javaproperties.loads(data or "")
-        if not isinstance(data, Mapping):
-            kind = type(data).__name__
-            raise TypeError(f"`capture_output` takes a dict or name=value lines, not a {kind}.")
-        return {str(name): to_string(value) for name, value in data.items()}
+        return as_action_data(data, "`capture_output`", TypeError)
 
 
 def _require_replaced_action(task: NodeTask) -> Step:

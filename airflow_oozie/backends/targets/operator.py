@@ -2,11 +2,9 @@
 
 import asyncio
 import pkgutil
-from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-import javaproperties
 from airflow.sdk import BaseOperator, get_current_context
 from airflow.sdk.exceptions import (
     AirflowNotFoundException,
@@ -23,10 +21,10 @@ from airflow_oozie.actions.replacing import templates
 from airflow_oozie.actions.replacing.settings import OperatorSettings
 from airflow_oozie.backends.targets.base import ReplacingTarget
 from airflow_oozie.core.stop import StopSignal
-from airflow_oozie.el.coercions import to_string
 from airflow_oozie.errors import SetupError
 from airflow_oozie.state.airflow.internals import airflow_redact
 from airflow_oozie.workflow.backend import ExternalJob
+from airflow_oozie.workflow.returned_data import as_action_data
 
 
 class OperatorTarget(ReplacingTarget[OperatorSettings]):
@@ -38,7 +36,10 @@ class OperatorTarget(ReplacingTarget[OperatorSettings]):
                 action.run_prepare(context)
             returned = _execute(operator, context.stop)
         captures = getattr(action, "capture_output", False)
-        return Result(data=_captured(returned) if captures else None, external_status="SUCCEEDED")
+        return Result(
+            data=as_action_data(returned, "<capture-output>", SetupError) if captures else None,
+            external_status="SUCCEEDED",
+        )
 
     def _operator(self, action: Action, context: ActionContext, folder: Path) -> BaseOperator:
         def refuse_visible_secret(text: str) -> str:
@@ -107,12 +108,3 @@ async def _first_event(deferral: TaskDeferred, stop: StopSignal) -> Any:
         while not (await asyncio.wait([event], timeout=0.2))[0]:
             stop.check()
     return event.result()
-
-
-def _captured(returned: object) -> dict[str, str]:
-    if returned is None or isinstance(returned, str):
-        returned = javaproperties.loads(returned or "")
-    if not isinstance(returned, Mapping):
-        kind = type(returned).__name__
-        raise SetupError(f"<capture-output> takes a dict or name=value lines, not a {kind}.")
-    return {str(name): to_string(value) for name, value in returned.items()}

@@ -16,6 +16,30 @@ from_debian() {
   "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq "$@"
 }
 
+supported_pythons() {
+  grep -oP 'Programming Language :: Python :: \K3\.\d+' pyproject.toml | sort -V
+}
+
+# Prints the path of conda-forge's Python of that version, which it installs if it must.
+conda_python() {
+  local prefix=$PWD/.tools/python-$1
+  [[ -x $prefix/bin/python ]] ||
+    micromamba create -q -y -p "$prefix" --override-channels -c conda-forge "python=$1" >&2 ||
+    return
+  echo "$prefix/bin/python"
+}
+
+# Makes a missing virtual environment from conda-forge's build of the oldest supported Python.
+# Airflow takes a fifth less CPU on it than on a Python that pyenv compiles with no optimizations.
+# Without micromamba, `uv sync` makes the environment from whichever Python it finds.
+prefer_optimized_python() {
+  if [[ ! -d $1 ]] && command -v micromamba >/dev/null; then
+    local python
+    python=$(conda_python "$(supported_pythons | sed -n 1p)")
+    uv venv --quiet --python "$python" "$1"
+  fi
+}
+
 # The `kerberos` extra is compiled against MIT's library.
 sync_with_kerberos() {
   command -v krb5-config >/dev/null || from_debian libkrb5-dev gcc python3-dev

@@ -1,13 +1,9 @@
-# Sourced by other scripts. It installs a JDK 8 and Oozie's jars, and compiles the oracle.
+# Sourced after environment.sh. It installs a JDK 8 and Oozie's jars, and compiles the oracle.
 ORACLE_WORK=$(realpath -m "${ORACLE_WORK:-${XDG_CACHE_HOME:-$HOME/.cache}/airflow-oozie-oracle}")
 export ORACLE_WORK ORACLE_JAVA=${ORACLE_JAVA:-$ORACLE_WORK/jdk8}
 unset HADOOP_USER_NAME
 mkdir -p "$ORACLE_WORK"
 
-conda_forge() {
-  command -v micromamba >/dev/null || { echo "Install micromamba, to get $2." >&2; exit 1; }
-  micromamba create -q -y -p "$1" --override-channels -c conda-forge "$2"
-}
 [[ -x $ORACLE_JAVA/bin/javac ]] || conda_forge "$ORACLE_WORK/jdk8" openjdk=8
 export PATH="$PATH:$ORACLE_WORK/maven/bin"
 command -v mvn >/dev/null || conda_forge "$ORACLE_WORK/maven" maven

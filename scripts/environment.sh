@@ -16,6 +16,12 @@ from_debian() {
   "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq "$@"
 }
 
+# Installs the package $2 from conda-forge into the folder $1.
+conda_forge() {
+  command -v micromamba >/dev/null || { echo "Install micromamba, to get $2." >&2; exit 1; }
+  micromamba create -q -y -p "$1" --override-channels -c conda-forge "$2"
+}
+
 supported_pythons() {
   grep -oP 'Programming Language :: Python :: \K3\.\d+' pyproject.toml | sort -V
 }
@@ -23,9 +29,7 @@ supported_pythons() {
 # Prints the path of conda-forge's Python of that version, which it installs if it must.
 conda_python() {
   local prefix=$PWD/.tools/python-$1
-  [[ -x $prefix/bin/python ]] ||
-    micromamba create -q -y -p "$prefix" --override-channels -c conda-forge "python=$1" >&2 ||
-    return
+  [[ -x $prefix/bin/python ]] || conda_forge "$prefix" "python=$1" >&2 || return
   echo "$prefix/bin/python"
 }
 
